@@ -1,0 +1,87 @@
+"""Top-K recommendations from an integer program, proved optimal.
+
+Names are imported on first use, so that `import curiopt` and `curiopt --help` load no solver.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from curiopt import data, metrics, models, reports, rules, studies
+    from curiopt.curiosity.model import CuriosityModel
+    from curiopt.errors import CurioptWarning, InputError
+    from curiopt.reranking.live import Reranker
+    from curiopt.reranking.rerank import rerank
+    from curiopt.reranking.settings import Settings
+    from curiopt_solvers.batch import ProblemBatch
+    from curiopt_solvers.constraints import GroupCap, Kind, Row
+    from curiopt_solvers.dispatch import solve
+    from curiopt_solvers.dispatch_batch import solve_batch
+    from curiopt_solvers.errors import ProblemError
+    from curiopt_solvers.export import export
+    from curiopt_solvers.problem import Problem
+    from curiopt_solvers.protocol import Solver
+    from curiopt_solvers.solution import Answer, Solution, Status
+
+__all__ = [
+    "Answer",
+    "CurioptWarning",
+    "CuriosityModel",
+    "GroupCap",
+    "InputError",
+    "Kind",
+    "Problem",
+    "ProblemBatch",
+    "ProblemError",
+    "Reranker",
+    "Row",
+    "Settings",
+    "Solution",
+    "Solver",
+    "Status",
+    "data",
+    "export",
+    "metrics",
+    "models",
+    "reports",
+    "rerank",
+    "rules",
+    "solve",
+    "solve_batch",
+    "studies",
+]
+
+_HOMES = {
+    "Answer": "curiopt_solvers.solution",
+    "CurioptWarning": "curiopt.errors",
+    "CuriosityModel": "curiopt.curiosity.model",
+    "GroupCap": "curiopt_solvers.constraints",
+    "InputError": "curiopt.errors",
+    "Kind": "curiopt_solvers.constraints",
+    "Problem": "curiopt_solvers.problem",
+    "ProblemBatch": "curiopt_solvers.batch",
+    "ProblemError": "curiopt_solvers.errors",
+    "Reranker": "curiopt.reranking.live",
+    "Row": "curiopt_solvers.constraints",
+    "Settings": "curiopt.reranking.settings",
+    "Solution": "curiopt_solvers.solution",
+    "Solver": "curiopt_solvers.protocol",
+    "Status": "curiopt_solvers.solution",
+    "export": "curiopt_solvers.export",
+    "rerank": "curiopt.reranking.rerank",
+    "solve": "curiopt_solvers.dispatch",
+    "solve_batch": "curiopt_solvers.dispatch_batch",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'curiopt' has no attribute {name!r}")
+    if name not in _HOMES:
+        return importlib.import_module(f"curiopt.{name}")
+    globals()[name] = value = getattr(importlib.import_module(_HOMES[name]), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,1 @@
+"""Logs, item tables and candidates: from files to integer codes, and back."""

@@ -1,0 +1,63 @@
+"""A log of events as contiguous arrays, converted once and shared by every stage."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from curiopt.data.ids import Codes, Vocabulary, encode
+from curiopt.data.tables import finite_column, require_columns
+from curiopt.data.times import Times, to_microseconds
+from curiopt.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """Events in the order given. Every id in `users` and `items` has at least one event."""
+
+    users: Vocabulary
+    items: Vocabulary
+    user: Codes
+    item: Codes
+    time: Times | None
+    rating: NDArray[np.float64] | None
+
+    def __len__(self) -> int:
+        return len(self.user)
+
+    def require_times(self, purpose: str) -> Times:
+        """The events' times, or an error that says what needs them."""
+        if self.time is None:
+            raise InputError(f"events: no timestamp column, and {purpose} needs the time of each event.")
+        return self.time
+
+    def take(self, keep: NDArray[np.bool_]) -> "Log":
+        """The kept events as a log of their own, which knows no id that only the others hold."""
+        user, users = _renumber(self.user[keep], self.users)
+        item, items = _renumber(self.item[keep], self.items)
+        time = None if self.time is None else self.time[keep]
+        return Log(users, items, user, item, time, None if self.rating is None else self.rating[keep])
+
+
+Events = pd.DataFrame | Log
+
+
+def as_log(events: Events) -> Log:
+    """Convert a table of user_id, item_id [, timestamp] [, rating]. A `Log` passes through."""
+    if isinstance(events, Log):
+        return events
+    require_columns(events, ["user_id", "item_id"], "events")
+    if events.empty:
+        raise InputError("events has no rows.")
+    user, users = encode(events["user_id"], "events: user_id")
+    item, items = encode(events["item_id"], "events: item_id")
+    time = to_microseconds(events["timestamp"], "events: timestamp") if "timestamp" in events else None
+    rating = finite_column(events, "rating", "events") if "rating" in events else None
+    return Log(users, items, user, item, time, rating)
+
+
+def _renumber(codes: Codes, vocabulary: Vocabulary) -> tuple[Codes, Vocabulary]:
+    used = np.zeros(len(vocabulary), dtype=bool)
+    used[codes] = True
+    return (np.cumsum(used, dtype=np.int32) - 1)[codes], Vocabulary(vocabulary.ids[used])

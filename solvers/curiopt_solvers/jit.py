@@ -1,0 +1,31 @@
+"""How every kernel is compiled.
+
+Kernels are serial and release the GIL; callers run them on a thread pool. numba's own `parallel=True` is
+avoided because, depending on its threading layer, it kills forked children or aborts under threads.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel_with(**options: Any) -> Callable[[Function], Function]:
+    """`kernel`, with further options for `numba.njit`."""
+
+    def compile_lazily(function: Function) -> Function:
+        settings = {"nogil": True, "error_model": "numpy", **options}
+        try:
+            return cast(Function, numba.njit(cache=True, **settings)(function))
+        except RuntimeError:
+            # numba refuses to cache where neither the package nor HOME is writable.
+            return cast(Function, numba.njit(**settings)(function))
+
+    return compile_lazily
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, cache on disk where that is possible, and release the GIL."""
+    return kernel_with()(function)
