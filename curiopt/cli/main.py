@@ -1,0 +1,64 @@
+"""The `curiopt` command: its subcommands, and how a failure is shown."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from curiopt.cli import console
+from curiopt.cli.flags import with_flag_groups
+from curiopt.errors import InputError
+from curiopt_solvers.errors import ProblemError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+
+for name in ("demo", "recommend", "fit", "rerank", "compare", "evaluate", "tune", "explain"):
+    if find_spec(f"curiopt.cli.{name}"):
+        app.command()(with_flag_groups(getattr(importlib.import_module(f"curiopt.cli.{name}"), name)))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        console.out.print(f"curiopt {version('curiopt')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _curiopt(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Top-K recommendations from an integer program, proved optimal. Start with `curiopt demo`."""
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit code: 1 for bad input, 2 for a bad command line."""
+    try:
+        with console.reporting():
+            return int(app(list(arguments) or ["--help"], prog_name="curiopt", standalone_mode=False) or 0)
+    except (InputError, ProblemError) as error:
+        return _fail(str(error), 1)
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error), 1)
+    except MemoryError:
+        return _fail("out of memory. Use fewer users, candidates or factors.", 1)
+    except Exception as error:
+        # Typer's usage errors have no public base class that all its releases share.
+        if not hasattr(error, "format_message"):
+            raise
+        return _fail(f"{error.format_message().rstrip('.')}. See --help.", 2)
+
+
+def _fail(message: str, code: int) -> int:
+    console.say(f"error: {message}", style="red")
+    return code
+
+
+def main() -> None:
+    """The entry point of the installed command."""
+    sys.exit(run(sys.argv[1:]))
