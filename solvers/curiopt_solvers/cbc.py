@@ -1,0 +1,117 @@
+"""The integer program written out in PuLP, and solved by CBC."""
+
+import math
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pulp
+
+from curiopt_solvers.arrays import Floats
+from curiopt_solvers.errors import SolverError
+from curiopt_solvers.general import FEASIBILITY_TOLERANCE, GeneralSolver, Outcome, seconds_until
+from curiopt_solvers.normalised import Normalised
+
+# Without `increment 0`, CBC skips improvements of less than 1e-5.
+SETTINGS = {
+    "ratioGap": 0,
+    "allowableGap": 0,
+    "increment": 0,
+    "primalTolerance": FEASIBILITY_TOLERANCE,
+    "dualTolerance": FEASIBILITY_TOLERANCE,
+    "integerTolerance": FEASIBILITY_TOLERANCE,
+    "timeMode": "elapsed",
+}
+# CBC looks at the clock only between phases. This long after its limit it is stopped.
+GRACE_SECONDS = 1.0
+
+
+def formulate(program: Normalised) -> Any:
+    """Eq. 6 of Zhao and Lee as a `pulp.LpProblem`. Variables are named by index, so no two can collide."""
+    model = pulp.LpProblem("top_k", pulp.LpMaximize)
+    y = [model.add_variable(f"y{i}", cat=pulp.LpBinary) for i in range(len(program.values))]
+
+    def dot_y(coefficients: Floats) -> Any:
+        return pulp.LpAffineExpression((y[i], coefficients[i]) for i in np.flatnonzero(coefficients))
+
+    # maximise sum_i ((1 - theta) * relevance_i + theta * curiousness_i) * y_i
+    model += pulp.LpAffineExpression(zip(y, program.values.tolist(), strict=True))
+    # subject to sum_i novelty_i * y_i <= c * K * ATP, and a row like it for each rule
+    for coefficients, limit in zip(program.matrix, program.limits, strict=True):
+        model += dot_y(coefficients) <= limit
+    # and sum_i y_i = K
+    model += pulp.lpSum(y) == program.k
+    return model
+
+
+class Cbc(GeneralSolver):
+    """Branch and cut in a child process, at zero gap. A `cbc` on PATH is preferred to PuLP's own.
+
+    The executable is started here rather than by PuLP, which cannot stop it, splits its paths at spaces,
+    and reports a run that hit its time limit as optimal.
+    """
+
+    name = "cbc"
+
+    def __init__(self) -> None:
+        executable = shutil.which("cbc") or shutil.which(pulp.PULP_CBC_CMD.pulp_cbc_path)
+        if executable is None:
+            raise SolverError("solver 'cbc' found no CBC executable. Install CBC and put `cbc` on PATH.")
+        self.executable = str(Path(executable).absolute())
+
+    def run(self, program: Normalised, deadline: float) -> Outcome:
+        with tempfile.TemporaryDirectory(prefix="curiopt-") as name:
+            folder = Path(name)
+            formulate(program).writeMPS(str(folder / "program.mps"))
+            log = self._execute(folder, seconds_until(deadline))
+            if log is None:
+                return Outcome(None, finished=False)
+            verdict, *columns = (folder / "solution.txt").read_text().splitlines()
+        if verdict.startswith(("Infeasible", "Integer infeasible")):
+            # CBC also says so when time runs out during preprocessing.
+            return Outcome(None, finished=seconds_until(deadline) > 0)
+        if "no integer solution" in verdict or not verdict.startswith(("Optimal", "Stopped")):
+            return Outcome(None, finished=False, bound=_bound(log))
+        y = np.zeros(len(program.values))
+        for column in columns:
+            *_, variable, value, _reduced_cost = column.split()
+            y[int(variable[1:])] = float(value)
+        if verdict.startswith("Optimal"):
+            return Outcome(y, finished=True, bound=float(program.values @ y))
+        return Outcome(y, finished=False, bound=_bound(log))
+
+    def _execute(self, folder: Path, seconds: float) -> str | None:
+        """Run CBC on the folder's program and return its log, or None if it had to be stopped."""
+        limited = seconds < 1e6
+        settings = {**SETTINGS, "seconds": seconds} if limited else SETTINGS
+        flags = [word for key, value in settings.items() for word in (f"-{key}", str(value))]
+        try:
+            ended = subprocess.run(
+                [self.executable, "program.mps", "-max", *flags, "-solve", "-solution", "solution.txt"],
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                timeout=seconds + GRACE_SECONDS if limited else None,
+            )
+        except subprocess.TimeoutExpired:
+            return None
+        except OSError as error:
+            raise SolverError(
+                f"{self.executable} does not run ({error}). Put a working `cbc` on PATH."
+            ) from None
+        if ended.returncode or not (folder / "solution.txt").exists():
+            raise SolverError(
+                f"CBC ended with exit code {ended.returncode} and no answer. Try solver 'highs'."
+            )
+        return ended.stdout
+
+
+def _bound(log: str) -> float:
+    """The bound of a search that was cut short, rounded up in the last digit that CBC printed."""
+    found = re.search(r"^Upper bound:\s+(\d+\.(\d+))$", log, re.MULTILINE)
+    return float(found[1]) + 10.0 ** -len(found[2]) if found else math.inf
