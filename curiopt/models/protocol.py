@@ -1,0 +1,26 @@
+"""What the rest of the product asks of a recommender."""
+
+from collections.abc import Iterable
+from typing import Any, Protocol, Self, runtime_checkable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from curiopt.data.log import Events
+
+
+@runtime_checkable
+class Recommender(Protocol):
+    """A source of candidates. Every built-in model is one, and so is any object with these three methods."""
+
+    def fit(self, events: Events) -> Self:
+        """Learn from user_id, item_id [, timestamp] [, rating], forgetting any earlier fit."""
+
+    def recommend(
+        self, users: Iterable[Any] | None = None, *, n: int = 50, exclude_seen: bool = True
+    ) -> pd.DataFrame:
+        """Each user's `n` best items, as user_id, item_id, score and rank (from 1)."""
+
+    def score(self, pairs: pd.DataFrame) -> NDArray[np.float64]:
+        """The score of each row of user_id and item_id."""

@@ -1,0 +1,71 @@
+"""Models by name. Importing this module loads none of them."""
+
+import importlib
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+from curiopt.errors import InputError
+
+if TYPE_CHECKING:
+    from curiopt.data.atomic import PathLike
+    from curiopt.models.base import Model
+
+CLASSES = {
+    "popularity": "popularity.Popularity",
+    "replay": "replay.Replay",
+    "item-cf": "item_cf.ItemCF",
+    "spr": "spr.SPR",
+    "svd-rmse": "rating_svd.RatingSVD",
+    "ranking-mf": "ranking_mf.RankingMF",
+    "cur-mfcf": "cur_mfcf.CurMFCF",
+    "ppbrs": "ppbrs.PPBRS",
+    "blend": "blending.Blend",
+}
+NAMES = tuple(CLASSES)
+
+
+def find(path: str) -> Any:
+    """The object that "module.name" names within this package."""
+    module, _, name = path.partition(".")
+    return getattr(importlib.import_module(f"curiopt.models.{module}"), name)
+
+
+def create(name: str, /, **options: Any) -> "Model":
+    """Build the model called `name`, one of `NAMES`.
+
+    `curiosity`, a fitted CuriosityModel, may be passed with any name, and reaches the models that use one.
+
+    >>> create("replay", decay=0.5).decay
+    0.5
+    """
+    if name not in NAMES:
+        raise InputError(f"No model is called {name!r}. Choose from: {', '.join(NAMES)}.")
+    kind = find(CLASSES[name])
+    known = [field.name for field in fields(kind)]
+    if "curiosity" not in known:
+        options.pop("curiosity", None)
+    for option in options:
+        if option not in known:
+            raise InputError(f"{name} has no option {option!r}. Its options: {', '.join(known) or 'none'}.")
+    model: Model = kind(**options)
+    return model
+
+
+def load(path: "PathLike") -> "Model":
+    """Read the recommender that `save` or `curiopt fit` wrote."""
+    from curiopt.data.archive import read_section
+
+    section = read_section(path, "recommender")
+    try:
+        name, options = section.settings["model"], dict(section.settings["options"])
+        if name == "ppbrs":
+            from curiopt.curiosity.model import CuriosityModel
+
+            options["curiosity"] = CuriosityModel.load(path)
+        model = create(name, **options)
+        model._restore(section.arrays)
+    except (KeyError, IndexError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{path} holds a recommender that is damaged or from a newer curiopt ({error})."
+        ) from None
+    return model

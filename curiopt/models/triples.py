@@ -1,0 +1,61 @@
+"""Training triples (u, i, j) of Lu et al.: a user, an item that they like, and one that they do not."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from curiopt.data.ids import Codes
+from curiopt.models.sampling import Negatives, Positives, draw_negatives, draw_positives, generator_state
+from curiopt.models.seen import Floats, Ints, Seen
+
+
+class Triples(NamedTuple):
+    """A chunk of samples. `negatives` has a row for each negative drawn with a sample."""
+
+    users: Codes
+    positives: Codes
+    negatives: Codes
+
+
+@dataclass(frozen=True, eq=False)
+class TripleDistribution:
+    """Users by `share`, positives uniformly, and negatives by weight."""
+
+    liked: Seen
+    negatives: Negatives
+    share: Floats
+
+    @classmethod
+    def of(cls, liked: Seen, weights: Floats, sampling: str) -> "TripleDistribution":
+        """With sampling="users", a triple's chance is in proportion to z_u * weights[j], as in Eq. 5.
+
+        With "pairs", every liked pair is as likely as any other. Either way, a user who likes no item or
+        every item has no triple, and so no share.
+        """
+        negatives = Negatives.of(liked, weights)
+        count, mean_weight = np.diff(liked.starts), negatives.mean_weight()
+        share = mean_weight * (count > 0) if sampling == "users" else count * (mean_weight > 0)
+        return cls(liked, negatives, share.astype(np.float64))
+
+
+class TripleStream:
+    """One thread's draws. A user's samples come `burst[user]` at a time."""
+
+    def __init__(
+        self, distribution: TripleDistribution, burst: Ints, rng: np.random.Generator, negatives: int = 1
+    ) -> None:
+        self._positives = Positives.of(distribution.liked, distribution.share, burst)
+        self._negatives = distribution.negatives
+        self._state = generator_state(rng)
+        self._negatives_each = negatives
+        self._longest_burst = int(burst.max())
+
+    def draw(self, count: int) -> Triples:
+        """At least `count` triples: the last burst is never cut short."""
+        users, positives, scratch = np.empty((3, count + self._longest_burst), dtype=np.int32)
+        count = draw_positives(self._positives, self._state, count, users, positives)
+        negatives = np.empty((self._negatives_each, count), dtype=np.int32)
+        for row in negatives:
+            draw_negatives(self._negatives, self._state, users[:count], row, scratch)
+        return Triples(users[:count], positives[:count], negatives)
