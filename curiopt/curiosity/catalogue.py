@@ -1,0 +1,127 @@
+"""What is known of each item, and the keys by which a user's history is counted.
+
+A key stands for one thing that a user can grow used to: an item, an artist or a tag.
+"""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from curiopt.curiosity.novelty import ARTIST, FIRST_TAG, ITEM, MAX_TAGS
+from curiopt.curiosity.roster import Roster
+from curiopt.curiosity.settings import CuriositySettings
+from curiopt.data.ids import Codes, Vocabulary, encode, id_text
+from curiopt.data.tables import require_columns
+from curiopt.errors import CurioptWarning, InputError
+
+# Columns that scoring and reranking write, which a column of the item table must not pass for.
+_RESERVED = frozenset(
+    {"user_id", "score", "rank", "original_rank", "novelty", "curiousness", "atp", "seen"}
+    | {"known_user", "known_item", "frequency", "recency", "dissimilarity"}
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    """Every item of the log or the item table. Growing it changes no code and no key."""
+
+    items: Roster
+    keys: NDArray[np.int32]
+    """A row per item: its own key, its artist's, then its tags'; -1 where there is none."""
+    key_count: int
+    labels: dict[tuple[int, str], int]
+    """The key of each (ARTIST, name) and (FIRST_TAG, name)."""
+    described: pd.DataFrame
+    """The item table's rows as given, indexed by item code."""
+    table: pd.DataFrame
+    """The same with a row for every item code."""
+
+    @classmethod
+    def empty(cls) -> "Catalogue":
+        keys = np.empty((0, FIRST_TAG + MAX_TAGS), dtype=np.int32)
+        return cls(Roster(np.empty(0, dtype=np.int64)), keys, 0, {}, pd.DataFrame(), pd.DataFrame())
+
+    def with_ids(self, ids: Vocabulary) -> tuple["Catalogue", Codes]:
+        """A catalogue that also holds `ids`, and their codes in it."""
+        items, codes = self.items.extended(ids)
+        added = len(items) - len(self.items)
+        if not added:
+            return self, codes
+        keys = np.full((added, self.keys.shape[1]), -1, dtype=np.int32)
+        keys[:, ITEM] = self.key_count + np.arange(added)
+        keys = np.concatenate([self.keys, keys])
+        table = self.described.reindex(pd.RangeIndex(len(items)))
+        return replace(self, items=items, keys=keys, key_count=self.key_count + added, table=table), codes
+
+    def with_table(self, items: pd.DataFrame, settings: CuriositySettings) -> "Catalogue":
+        """A catalogue in which the rows of `items` replace whatever was known of those items."""
+        rows, ids = _rows_by_id(items, settings)
+        grown, codes = self.with_ids(ids)
+        rows.index = pd.Index(codes.astype(np.int64))
+        labels, keys = dict(grown.labels), grown.keys.copy()
+        unused = grown.key_count - len(labels)
+
+        def key_of(kind: int, name: str) -> int:
+            return labels.setdefault((kind, name), unused + len(labels))
+
+        keys[codes, ARTIST:] = -1
+        if settings.artist_column in rows:
+            keys[codes, ARTIST:FIRST_TAG] = _label_keys(rows[settings.artist_column], ARTIST, key_of)
+        if settings.tags_column in rows:
+            keys[codes, FIRST_TAG:] = _label_keys(rows[settings.tags_column], FIRST_TAG, key_of)
+        kept = grown.described[~grown.described.index.isin(rows.index)]
+        described = pd.concat([kept, rows]) if len(kept) else rows
+        table = described.reindex(pd.RangeIndex(len(keys)))
+        return Catalogue(grown.items, keys, unused + len(labels), labels, described, table)
+
+
+def _rows_by_id(items: pd.DataFrame, settings: CuriositySettings) -> tuple[pd.DataFrame, Vocabulary]:
+    """The table's other columns with one row for each id, in the order of the ids."""
+    require_columns(items, ["item_id"], "items")
+    named = {settings.artist_column, settings.tags_column} - {"artist", "tags"}
+    require_columns(items, [*items.columns, *sorted(named)], "items")
+    codes, ids = encode(items["item_id"], "items: item_id")
+    rows = items.drop(columns="item_id").reset_index(drop=True)
+    if len(ids) < len(rows):
+        _refuse_contradictions(rows, codes, ids)
+    for column in sorted(_RESERVED.intersection(rows.columns)):
+        message = f"items: the column {column} is renamed item_{column}, because the results have their own."
+        warnings.warn(message, CurioptWarning, stacklevel=2)
+        rows = rows.rename(columns={column: f"item_{column}"})
+    return rows.iloc[np.unique(codes, return_index=True)[1]], ids
+
+
+def _refuse_contradictions(rows: pd.DataFrame, codes: Codes, ids: Vocabulary) -> None:
+    versions = rows.astype(str).set_index(pd.Index(codes)).reset_index(allow_duplicates=True)
+    distinct = codes[~versions.duplicated().to_numpy()]
+    twice = np.flatnonzero(np.bincount(distinct) > 1)
+    if len(twice):
+        raise InputError(f"items: item_id {ids.ids[twice[0]]} has rows that differ. Keep one row per item.")
+
+
+def _label_keys(column: "pd.Series[Any]", kind: int, key_of: Callable[[int, str], int]) -> NDArray[np.int32]:
+    """The keys of each cell's names, padded with -1. Each distinct cell is read once."""
+    if column.dtype == object or isinstance(column.dtype, pd.ArrowDtype):
+        cells = (tuple(cell) if isinstance(cell, list | np.ndarray) else cell for cell in column)
+        column = pd.Series([frozenset(c) if isinstance(c, set) else c for c in cells], dtype=object)
+    positions, distinct = pd.factorize(column)
+    width = 1 if kind == ARTIST else MAX_TAGS
+    # The spare last row serves the missing cells, whose position is -1.
+    keys = np.full((len(distinct) + 1, width), -1, dtype=np.int32)
+    for row, cell in enumerate(distinct):
+        names = [id_text(cell)] if kind == ARTIST else _tag_names(cell)
+        for place, name in enumerate([name for name in names if name.strip()][:width]):
+            keys[row, place] = key_of(kind, name)
+    return keys[positions]
+
+
+def _tag_names(cell: Any) -> list[str]:
+    if isinstance(cell, frozenset):
+        cell = tuple(sorted(cell, key=id_text))
+    names = cell if isinstance(cell, tuple) else id_text(cell).split("|")
+    return list(dict.fromkeys(id_text(name).strip() for name in names if not pd.isna(name)))

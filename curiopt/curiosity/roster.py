@@ -1,0 +1,94 @@
+"""Ids whose codes stay put when more ids arrive."""
+
+from collections.abc import Iterable
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from curiopt.data.ids import Codes, Vocabulary, encode, id_order, id_text
+from curiopt.errors import InputError
+
+
+class Roster(Vocabulary):
+    """A vocabulary that grows at its end, by copy, and looks up a few ids in a few microseconds."""
+
+    def __init__(self, ids: NDArray[Any], lookup: dict[object, int] | None = None) -> None:
+        super().__init__(ids)
+        self._lookup = lookup
+
+    def lookup(self) -> dict[object, int]:
+        """Each code under its id's text, and under the integer that the text spells, if any."""
+        # Built without a lock, which a fork could inherit while held. Racing threads build equal tables.
+        if self._lookup is None:
+            self._lookup = _spellings(self.ids, 0)
+        return self._lookup
+
+    def code(self, value: object) -> int:
+        lookup = self._lookup or self.lookup()
+        if type(value) is int or type(value) is str:
+            return lookup.get(value, -1)
+        return lookup.get(id_text(value), -1)
+
+    def checked_code(self, value: object, name: str) -> int:
+        """`code`, refusing what is no id at all."""
+        code = self.code(value)
+        if code < 0 and not isinstance(value, int | str) and (np.iterable(value) or pd.isna([value])[0]):
+            raise InputError(f"{name} is {value!r}; give a number or text.")
+        return code
+
+    def few_codes(self, values: Iterable[Any], name: str) -> Codes:
+        """`codes` without the fixed cost of pandas."""
+        if isinstance(values, str) or not np.iterable(values):
+            raise InputError(f"{name} is {values!r}; give a sequence of ids.")
+        ids = values.tolist() if hasattr(values, "tolist") else list(values)
+        try:
+            codes = list(map((self._lookup or self.lookup()).get, ids, repeat(-1)))
+        except TypeError:
+            codes = [-1] * len(ids)
+        if -1 in codes:
+            for position, code in enumerate(codes):
+                if code < 0 and type(ids[position]) not in (int, str):
+                    codes[position] = self.checked_code(ids[position], f"{name}[{position}]")
+        return np.array(codes, dtype=np.int32)
+
+    def extended(self, others: Vocabulary) -> tuple["Roster", Codes]:
+        """A roster that also holds `others`, and the code there of each of them."""
+        if not len(self):
+            return Roster(others.ids), np.arange(len(others), dtype=np.int32)
+        codes = self.codes(others.ids) if self._lookup is None else self.few_codes(others.ids, "ids")
+        new = codes < 0
+        if not new.any():
+            return self, codes
+        codes[new] = len(self) + np.arange(np.count_nonzero(new))
+        added = others.ids[new]
+        lookup = None if self._lookup is None else self._lookup | _spellings(added, len(self))
+        return Roster(_joined(self.ids, added), lookup), codes
+
+    def ranks(self) -> Codes:
+        """Each code's position when the ids are sorted."""
+        return encode(self.ids, "ids")[0]
+
+
+def _spellings(ids: NDArray[Any], first: int) -> dict[object, int]:
+    lookup: dict[object, int] = {}
+    for code, value in enumerate(ids.tolist(), first):
+        text = id_text(value)
+        lookup[text] = code
+        is_text, number, _ = id_order(text)
+        if not is_text:
+            lookup[number] = code
+    return lookup
+
+
+def _joined(ids: NDArray[Any], added: NDArray[Any]) -> NDArray[Any]:
+    """Both arrays in one, as integers still if the added ids spell integers."""
+    if ids.dtype.kind == added.dtype.kind:
+        return np.concatenate([ids, added])
+    if ids.dtype.kind == "i":
+        orders = [id_order(id_text(value)) for value in added.tolist()]
+        if all(not is_text and abs(number) < 2**63 for is_text, number, _ in orders):
+            return np.concatenate([ids, np.array([number for _, number, _ in orders], dtype=np.int64)])
+    return np.concatenate([ids.astype(object), added.astype(object)])

@@ -1,0 +1,147 @@
+"""Novelty and curiousness of candidates: a table at a time, or one request. Both run the same kernel."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from curiopt.curiosity import memory
+from curiopt.curiosity.novelty import Floats, Integers
+from curiopt.curiosity.snapshot import Snapshot
+from curiopt.data.ids import Codes
+from curiopt.data.tables import require_columns
+from curiopt.data.times import Times
+from curiopt.errors import InputError
+
+# The memory of a user without history: one vacant slot, and no traces.
+_BLANK = np.array([(memory.VACANT, 0, 0)], dtype=memory.SLOT)
+_NONE = np.empty(0, dtype=np.int64)
+_TERMS = {"frequency": memory.FREQUENCY, "recency": memory.RECENCY, "dissimilarity": memory.DISSIMILARITY}
+
+
+class LiveScores(NamedTuple):
+    """One user's candidates, scored, in the order given."""
+
+    novelty: Floats
+    curiousness: Floats
+    atp: float
+    seen: NDArray[np.bool_]
+    known_user: bool
+    item_codes: Codes
+    """Each candidate's row in `item_table`, or -1 for an unknown item."""
+    item_table: pd.DataFrame
+    """The items' columns. Do not modify it; it is the same object until an update changes it."""
+
+
+def score_request(snapshot: Snapshot, user_id: object, item_ids: Iterable[Any], at: int | None) -> LiveScores:
+    """Score one user's candidates without touching pandas."""
+    catalogue, curve = snapshot.catalogue, snapshot.population
+    user = snapshot.users.checked_code(user_id, "user_id")
+    items = catalogue.items.few_codes(item_ids, "item_ids")
+    alpha, beta, atp = curve.alpha, curve.beta, curve.atp
+    if user < 0:
+        slots, low, high, ends, traces, at, cutoff = _BLANK, 0, 1, _NONE, _NONE, 0, 0
+    else:
+        n = bisect_right(snapshot.starts, user) - 1
+        block, row = snapshot.blocks[n], user - snapshot.starts[n]
+        slots, ends, traces = block.slots, block.ends, block.traces
+        low, high, last = block.tables.item(row), block.tables.item(row + 1), block.last.item(row)
+        if at is None:
+            at = last
+        elif at < last:
+            raise _too_early(at, user_id, last)
+        cutoff = snapshot.window.cutoff(at, at + (at == last))
+        own = block.curves[row].tolist()
+        if not math.isnan(own[0]):
+            alpha, beta, atp = own
+    size = len(items)
+    scores, seen = np.empty((2, size)), np.empty(size, np.bool_)
+    memory.score_user(
+        slots, low, high, ends, traces, catalogue.keys, snapshot.rates, at, cutoff, alpha, beta,
+        items, 0, size, scores, seen,
+    )  # fmt: skip
+    return LiveScores(scores[0], scores[1], atp, seen, user >= 0, items, catalogue.table)
+
+
+def score_table(snapshot: Snapshot, candidates: pd.DataFrame, at: int | None, terms: bool) -> pd.DataFrame:
+    """The candidates with their scores and their items' columns."""
+    require_columns(candidates, ["user_id", "item_id"], "candidates")
+    user = snapshot.users.codes(candidates["user_id"], "candidates: user_id")
+    item = snapshot.catalogue.items.codes(candidates["item_id"], "candidates: item_id")
+    if (user[1:] >= user[:-1]).all():
+        scores, seen, atp = _score_sorted(snapshot, user, item, at, terms)
+    else:
+        order = np.argsort(user, kind="stable")
+        back = np.empty_like(order)
+        back[order] = np.arange(len(order))
+        scores, seen, atp = _score_sorted(snapshot, user[order], item[order], at, terms)
+        scores, seen, atp = scores.take(back, axis=1), seen[back], atp[back]
+    added: dict[Any, Any] = {"novelty": scores[memory.NOVELTY], "curiousness": scores[memory.CURIOUSNESS]}
+    added |= {"atp": atp, "seen": seen, "known_user": user >= 0, "known_item": item >= 0}
+    if terms:
+        added |= {name: scores[row] for name, row in _TERMS.items()}
+    for name, column in snapshot.catalogue.table.items():
+        if name not in candidates:
+            added[name] = column.array.take(item, allow_fill=True)
+    kept = candidates.drop(columns=[name for name in added if name in candidates])
+    return pd.concat([kept, pd.DataFrame(added, index=candidates.index, copy=False)], axis=1)
+
+
+def curves_in_use(snapshot: Snapshot, own: Floats) -> Floats:
+    """Rows of alpha, beta and ATP, with the population's wherever `own` has none."""
+    curve = snapshot.population
+    return np.where(np.isnan(own), (curve.alpha, curve.beta, curve.atp), own)
+
+
+def _score_sorted(
+    snapshot: Snapshot, user: Codes, item: Codes, at: int | None, terms: bool
+) -> tuple[Floats, NDArray[np.bool_], Floats]:
+    """Score rows that are sorted by user code, so that the unknown users come first."""
+    scores, seen = np.empty((5 if terms else 2, len(item))), np.empty(len(item), dtype=np.bool_)
+    keys, rates, curve = snapshot.catalogue.keys, snapshot.rates, snapshot.population
+    firsts = np.flatnonzero(np.diff(user, prepend=np.int32(-1)))
+    users, rows = user[firsts].astype(np.int64), np.append(firsts, len(user))
+    atp = np.full(len(item), curve.atp)
+    memory.score_user(
+        _BLANK, 0, 1, _NONE, _NONE, keys, rates, 0, 0, curve.alpha, curve.beta,
+        item, 0, int(rows[0]), scores, seen,
+    )  # fmt: skip
+    cuts = users.searchsorted(snapshot.starts)
+    for n in np.flatnonzero(np.diff(cuts)).tolist():
+        block, codes, spans = (
+            snapshot.blocks[n],
+            users[cuts[n] : cuts[n + 1]],
+            rows[cuts[n] : cuts[n + 1] + 1],
+        )
+        local = codes - snapshot.starts[n]
+        last = block.last[local]
+        times = _times(snapshot, codes, last, at)
+        cutoff = snapshot.window.cutoffs(times, times + (times == last))
+        alpha, beta, peak = curves_in_use(snapshot, block.curves[local]).T.copy()
+        memory.score_users(
+            block.slots, block.tables, block.ends, block.traces, keys, rates,
+            local, times, cutoff, alpha, beta, item, spans, scores, seen,
+        )  # fmt: skip
+        atp[spans[0] : spans[-1]] = np.repeat(peak, np.diff(spans))
+    return scores, seen, atp
+
+
+def _times(snapshot: Snapshot, users: Integers, last: Times, at: int | None) -> Times:
+    if at is None:
+        return last
+    latest = int(last.argmax())
+    if at < last[latest]:
+        raise _too_early(at, snapshot.users.ids[users[latest]], int(last[latest]))
+    return np.full(len(last), at, dtype=np.int64)
+
+
+def _too_early(at: int, user_id: object, last: int) -> InputError:
+    asked, latest = (np.datetime_as_string(np.datetime64(time, "us"), unit="auto") for time in (at, last))
+    return InputError(
+        f"at is {asked} UTC, before the last event of user {user_id} at {latest} UTC. "
+        "Give a later time, or fit on the events before it."
+    )

@@ -1,0 +1,86 @@
+"""The curiosity model's settings, checked once."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+from numpy.typing import NDArray
+
+from curiopt.data.times import DAY, instant
+from curiopt.errors import InputError
+
+# Instants before and after any event.
+DAWN = -(2**63)
+DUSK = 2**63 - 1
+
+Period = tuple[int, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CuriositySettings:
+    """The arguments of `CuriosityModel`, which documents them."""
+
+    rho_item: float
+    rho_artist: float
+    rho_tag: float
+    rho_time: float
+    weights: tuple[float, float, float]
+    window_events: int | None
+    window_days: float | None
+    window_records: int | None
+    min_events: int
+    artist_column: str
+    tags_column: str
+
+    def __post_init__(self) -> None:
+        for name in ("rho_item", "rho_artist", "rho_tag", "rho_time"):
+            if not _is_size(getattr(self, name)):
+                raise InputError(f"{name} is {getattr(self, name)!r}; give a finite number, 0 or more.")
+        weights = tuple(self.weights) if np.iterable(self.weights) else ()
+        if len(weights) != 3 or not all(map(_is_size, weights)) or not any(weights):
+            raise InputError(
+                f"weights is {self.weights!r}; give three numbers, for frequency, recency and dissimilarity, "
+                "none negative and not all 0."
+            )
+        object.__setattr__(self, "weights", tuple(map(float, weights)))
+        _require_count("min_events", self.min_events)
+        self._check_window()
+
+    def _check_window(self) -> None:
+        names = ("window_events", "window_days", "window_records")
+        given = [name for name in names if getattr(self, name) is not None]
+        if len(given) > 1:
+            raise InputError(f"{' and '.join(given)} are set together; choose one kind of window.")
+        if given == ["window_days"]:
+            if not _is_size(self.window_days) or not self.window_days:
+                raise InputError(f"window_days is {self.window_days!r}; give a number of days above 0.")
+        elif given:
+            _require_count(given[0], getattr(self, given[0]))
+
+    def rates(self) -> NDArray[np.float64]:
+        """The rates and weights in the order that the kernels read, with time in microseconds."""
+        rates = [self.rho_item, self.rho_artist, self.rho_tag, self.rho_time / DAY, *self.weights]
+        return np.array(rates, dtype=np.float64)
+
+
+def read_period(period: tuple[object, object] | None) -> Period | None:
+    """A pair of times as microseconds. `None` leaves that end open."""
+    if period is None:
+        return None
+    if not isinstance(period, tuple | list) or len(period) != 2:
+        raise InputError(f"period is {period!r}; give (start, end), with None for an open end.")
+    start = DAWN if period[0] is None else instant(period[0], "period: start")
+    end = DUSK if period[1] is None else instant(period[1], "period: end")
+    if start >= end:
+        raise InputError(f"period starts at {period[0]} and ends at {period[1]}; the start must come first.")
+    return start, end
+
+
+def _is_size(value: object) -> bool:
+    return isinstance(value, Real) and 0 <= float(value) < math.inf
+
+
+def _require_count(name: str, value: object) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) < 2**62:
+        raise InputError(f"{name} is {value!r}; give a whole number, 1 or more.")

@@ -1,0 +1,131 @@
+"""A fitted model at one moment. It never changes: growing it makes another, which shares what is untouched.
+
+Fitting is growing the empty snapshot, so a fit and an update cannot disagree.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from curiopt.curiosity import block as blocks
+from curiopt.curiosity.block import Block, Fitter
+from curiopt.curiosity.catalogue import Catalogue
+from curiopt.curiosity.histories import Histories
+from curiopt.curiosity.moments import TOTALS, Totals
+from curiopt.curiosity.novelty import Floats
+from curiopt.curiosity.roster import Roster
+from curiopt.curiosity.settings import CuriositySettings, Period
+from curiopt.curiosity.window import Window
+from curiopt.curiosity.wundt import WundtCurve, curve_of
+from curiopt.data.ids import Codes
+from curiopt.data.log import Log
+from curiopt.data.times import Times
+from curiopt.progress import stage
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """Block n holds the users whose codes run from `starts[n]` up to `starts[n + 1]`."""
+
+    settings: CuriositySettings
+    period: Period | None
+    rates: Floats
+    window: Window
+    catalogue: Catalogue
+    users: Roster
+    blocks: tuple[Block, ...]
+    starts: tuple[int, ...]
+    tally: Totals
+    """The sum of the blocks' tallies."""
+    population: WundtCurve
+
+    @classmethod
+    def empty(cls, settings: CuriositySettings, period: Period | None) -> "Snapshot":
+        users, tally = Roster(np.empty(0, dtype=np.int64)), np.zeros(TOTALS + 3, dtype=np.int64)
+        window, curve = Window.of(settings), curve_of(tally[:TOTALS])
+        return cls(
+            settings, period, settings.rates(), window, Catalogue.empty(), users, (), (0,), tally, curve
+        )
+
+    def fitter(self) -> Fitter:
+        return Fitter(self.settings, self.period, self.catalogue, self.window)
+
+    def with_tally(self, tally: Totals) -> "Snapshot":
+        """The same users as part of the population that has this tally."""
+        return replace(self, tally=tally, population=curve_of(tally[:TOTALS]))
+
+    def grown(self, log: Log | None, items: pd.DataFrame | None) -> "Snapshot":
+        """The snapshot that also knows these events, of any time, and these rows of the item table."""
+        catalogue, users = self.catalogue, self.users
+        user = item = np.empty(0, dtype=np.int32)
+        time = np.empty(0, dtype=np.int64)
+        if log is not None:
+            time = log.require_times("the curiosity model")
+            users, user_codes = users.extended(log.users)
+            catalogue, item_codes = catalogue.with_ids(log.items)
+            # An empty snapshot takes the log's own codes, which spares a copy of the largest arrays.
+            user = user_codes[log.user] if len(self.users) else log.user
+            item = item_codes[log.item] if len(self.catalogue.items) else log.item
+        if items is not None:
+            catalogue = catalogue.with_table(items, self.settings)
+        following = replace(self, catalogue=catalogue, users=users, window=self.window.extended(time))
+        stale = self._relabelled(catalogue) if items is not None else set()
+        return following._refitted(user, item, time, stale | self._overtaken(time))
+
+    def _relabelled(self, catalogue: Catalogue) -> set[int]:
+        """The blocks that played an item whose artist or tags differ in `catalogue`."""
+        keys = self.catalogue.keys
+        changed = (catalogue.keys[: len(keys)] != keys).any(axis=1)
+        if not changed.any():
+            return set()
+        return {n for n, block in enumerate(self.blocks) if changed[block.histories.item].any()}
+
+    def _overtaken(self, time: Times) -> set[int]:
+        """The blocks with an event whose window of records now holds one of these times."""
+        if self.window.records is None or not len(time):
+            return set()
+        earliest = time.min()
+        return {n for n, block in enumerate(self.blocks) if block.last.max() > earliest}
+
+    def _refitted(self, user: Codes, item: Codes, time: Times, stale: set[int]) -> "Snapshot":
+        """Rebuild the stale blocks and those that these events belong to. New users join the last block."""
+        if self.blocks:
+            work = self._merged(user, item, time, stale)
+        else:
+            work = {0: Histories.group(user, item, time, len(self.users))}
+        fitter, tally = self.fitter(), self.tally.copy()
+        kept, starts = list(self.blocks), list(self.starts[:-1])
+        with stage("Fitting curiosity", sum(len(histories.item) for histories in work.values())) as advance:
+            # From the back, so that splitting a block moves none that is still to come.
+            for n in sorted(work, reverse=True):
+                built = []
+                for run in work.pop(n).runs(blocks.BLOCK_EVENTS if not self.blocks else self._run_size(n)):
+                    built.append(fitter.block(run))
+                    advance(len(run.item))
+                tally += sum(block.tally for block in built) - sum(block.tally for block in kept[n : n + 1])
+                kept[n : n + 1] = built
+                sizes = [len(block.last) for block in built[:-1]]
+                starts[n : n + 1] = np.cumsum([self.starts[n], *sizes]).tolist()
+        return replace(self, blocks=tuple(kept), starts=(*starts, len(self.users))).with_tally(tally)
+
+    def _run_size(self, n: int) -> int:
+        """Let a block outgrow its size by half before it is split, or each update would shave off a sliver."""
+        roomy = blocks.BLOCK_EVENTS * 3 // 2
+        return roomy if len(self.blocks[n].histories.item) < roomy else blocks.BLOCK_EVENTS
+
+    def _merged(self, user: Codes, item: Codes, time: Times, stale: set[int]) -> dict[int, Histories]:
+        """The old and new events of each block that must be rebuilt."""
+        bounds = np.array([*self.starts[:-1], len(self.users)])
+        order = np.argsort(user, kind="stable")
+        cuts = user[order].searchsorted(bounds)
+        merged = {}
+        for n in stale.union(np.flatnonzero(np.diff(cuts)).tolist()):
+            old, new = self.blocks[n].histories, order[cuts[n] : cuts[n + 1]]
+            merged[n] = Histories.group(
+                np.concatenate([old.owners(), user[new] - self.starts[n]]),
+                np.concatenate([old.item, item[new]]),
+                np.concatenate([old.time, time[new]]),
+                int(bounds[n + 1] - bounds[n]),
+            )
+        return merged

@@ -1,0 +1,98 @@
+"""The "curiosity" section of a saved model.
+
+It holds what the model was told: settings, events and item table. A late event can change the novelty of all
+that follow it, so `update` needs the events in any case; the rest is rebuilt from them in one pass, which
+keeps the kernels' layout out of the format.
+"""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from curiopt.curiosity.settings import CuriositySettings
+from curiopt.curiosity.snapshot import Snapshot
+from curiopt.data.archive import Section
+from curiopt.data.ids import Vocabulary
+from curiopt.data.log import Log
+
+SECTION = "curiosity"
+
+
+def to_section(snapshot: Snapshot) -> Section:
+    """The snapshot as settings and arrays."""
+    histories = [block.histories for block in snapshot.blocks]
+    described = snapshot.catalogue.described
+    arrays: dict[str, NDArray[Any]] = {
+        "user_ids": snapshot.users.ids,
+        "item_ids": snapshot.catalogue.items.ids,
+        "event_counts": np.concatenate([np.diff(part.offsets) for part in histories]),
+        "event_items": np.concatenate([part.item for part in histories]),
+        "event_times": np.concatenate([part.time for part in histories]),
+        "described_items": described.index.to_numpy(dtype=np.int64),
+    }
+    columns = []
+    for n, (name, column) in enumerate(described.items()):
+        arrays[f"column_{n}"] = _stored(column)
+        columns.append({"name": name, "dtype": str(column.dtype)})
+    return Section(
+        {"options": asdict(snapshot.settings), "period": snapshot.period, "columns": columns}, arrays
+    )
+
+
+def from_section(section: Section) -> Snapshot:
+    """Rebuild the snapshot. A section that contradicts itself raises KeyError, TypeError or ValueError."""
+    saved, arrays = section.settings, section.arrays
+    settings = CuriositySettings(**saved["options"])
+    period = None if saved["period"] is None else (int(saved["period"][0]), int(saved["period"][1]))
+    log = _log(arrays)
+    items = None
+    if saved["columns"]:
+        rows = arrays["described_items"]
+        _require_within(rows, len(log.items), "described_items")
+        columns = {
+            c["name"]: _restored(arrays[f"column_{n}"], c["dtype"]) for n, c in enumerate(saved["columns"])
+        }
+        items = pd.DataFrame({"item_id": log.items.ids[rows], **columns})
+    return Snapshot.empty(settings, period).grown(log, items)
+
+
+def _log(arrays: dict[str, NDArray[Any]]) -> Log:
+    users, items = Vocabulary(arrays["user_ids"]), Vocabulary(arrays["item_ids"])
+    counts = arrays["event_counts"]
+    item = arrays["event_items"].astype(np.int32, casting="equiv", copy=False)
+    time = arrays["event_times"].astype(np.int64, casting="equiv", copy=False)
+    # The kernels check no index, so whatever they will follow is checked here.
+    _require_within(item, len(items), "event_items")
+    if counts.shape != (len(users),) or counts.min() < 1 or not item.shape == time.shape == (counts.sum(),):
+        raise ValueError("event_counts does not match the users and events")
+    return Log(users, items, np.repeat(np.arange(len(users), dtype=np.int32), counts), item, time, None)
+
+
+def _require_within(codes: NDArray[Any], size: int, name: str) -> None:
+    if len(codes) and not 0 <= codes.min() <= codes.max() < size:
+        raise ValueError(f"{name} points outside item_ids")
+
+
+def _stored(column: "pd.Series[Any]") -> NDArray[Any]:
+    if isinstance(column.dtype, np.dtype) and column.dtype != object:
+        return column.to_numpy()
+    cells = (None if missing else _plain(cell) for cell, missing in zip(column, column.isna(), strict=True))
+    return np.fromiter(cells, dtype=object, count=len(column))
+
+
+def _plain(cell: Any) -> Any:
+    if isinstance(cell, set | frozenset):
+        return sorted(cell, key=str)
+    return cell.tolist() if isinstance(cell, np.ndarray) else cell
+
+
+def _restored(values: NDArray[Any], dtype: Any) -> "pd.Series[Any]":
+    column = pd.Series(values, dtype=values.dtype)
+    try:
+        return column.astype(dtype).where(column.notna())
+    except (TypeError, ValueError, NotImplementedError):
+        # pandas cannot build every type from its name; nested Arrow types stay as lists.
+        return column
