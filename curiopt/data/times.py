@@ -1,5 +1,9 @@
 """Instants, held as int64 microseconds since 1970 in UTC."""
 
+import contextlib
+import re
+from datetime import UTC, datetime, timedelta
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -10,6 +14,10 @@ Times = NDArray[np.int64]
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
+
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+(Z|[+-]\d\d:\d\d)?)?")
+_UNIX = re.compile(r"[0-9]{9,}(\.[0-9]+)?")
 
 
 def to_microseconds(column: "pd.Series[int]", name: str = "timestamp") -> Times:
@@ -26,17 +34,42 @@ def to_microseconds(column: "pd.Series[int]", name: str = "timestamp") -> Times:
             raise InputError(f"{name} holds {largest:g}, which is no Unix time.")
         if largest >= 1e17:
             return numbers.astype(np.int64) // 1000
-        factor = SECOND if largest < 1e11 else 1000 if largest < 1e14 else 1
+        factor = _microseconds_per_unit(largest)
         if numbers.dtype.kind == "f":
             return np.rint(numbers.astype(np.float64) * factor).astype(np.int64)
         return np.multiply(numbers, factor, dtype=np.int64, casting="unsafe")
-    instants = pd.to_datetime(column, utc=True, format="ISO8601", errors="coerce")
+    if column.dtype.kind == "M":
+        return column.to_numpy(dtype="datetime64[us]").view(np.int64)
+    # Eight digits or fewer may be an ISO date, as 20240131 is.
+    if len(column) and _UNIX.fullmatch(str(column.iloc[0])):
+        unix = pd.to_numeric(column.astype(object), errors="coerce")
+        if not unix.hasnans:
+            return to_microseconds(unix, name)
+    instants = pd.to_datetime(column.astype(object), utc=True, format="ISO8601", errors="coerce")
     if instants.isna().any():
         row = int(instants.isna().argmax())
-        raise InputError(f"{name} is {column.iloc[row]!r} in row {row}: neither ISO 8601 nor Unix time.")
-    return instants.dt.tz_localize(None).to_numpy().astype("datetime64[us]").view(np.int64)
+        place = f" in row {row}" if len(column) > 1 else ""
+        raise InputError(f"{name} is {column.iloc[row]!r}{place}: neither ISO 8601 nor Unix time.")
+    return to_microseconds(instants, name)
 
 
 def instant(value: object, name: str = "at") -> int:
-    """One time, in any form that `to_microseconds` reads."""
+    """One time, in any form that `to_microseconds` reads. Live calls use it, so common forms avoid pandas."""
+    if isinstance(value, np.integer | np.floating):
+        value = value.item()
+    if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e17:
+        return round(value * _microseconds_per_unit(abs(value)))
+    if isinstance(value, str) and _ISO.fullmatch(value):
+        with contextlib.suppress(ValueError):
+            value = datetime.fromisoformat(value)
+    if isinstance(value, np.datetime64) and not np.isnat(value):
+        return int(value.astype("datetime64[us]").astype(np.int64))
+    if isinstance(value, pd.Timestamp):
+        return instant(value.asm8)
+    if type(value) is datetime:
+        return ((value if value.tzinfo else value.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
     return int(to_microseconds(pd.Series([value]), name)[0])
+
+
+def _microseconds_per_unit(largest: float) -> int:
+    return SECOND if largest < 1e11 else 1000 if largest < 1e14 else 1

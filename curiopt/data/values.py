@@ -1,0 +1,187 @@
+"""From cells to ids, text, numbers and truth values. Text is categorical, so each distinct cell is read once."""
+
+import logging
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from curiopt.data.limits import MAX_FIELD_LENGTH
+from curiopt.data.writing import GUARDED
+from curiopt.errors import CurioptWarning, InputError
+
+Floats = NDArray[np.float64]
+
+# These mean "no value" among numbers, times and truth values. As an id or a name they are text.
+NO_VALUE = ("na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-")
+
+_SPACES = " \u00a0\u202f"
+_NUMBER = r"[+-]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+)(?:{point}[0-9]*)?|{point}[0-9]+)"
+_STYLES = {
+    point: _NUMBER.format(point=f"[{point}]", group=group + _SPACES) + "(?:[eE][+-]?[0-9]+)?"
+    for point, group in (".,", ",.")
+}
+_TRUTH = {"true": True, "false": False}
+
+
+def is_text(column: pd.Series) -> bool:
+    """Whether a column's cells are still text."""
+    return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def distinct(column: pd.Series) -> pd.Series:
+    """The texts of a categorical column, in the order of their codes."""
+    return pd.Series(column.cat.categories, dtype="string[pyarrow]")
+
+
+def rewrite(column: pd.Series, change: Callable[[pd.Series], pd.Series]) -> pd.Series:
+    """Apply `change` to each distinct text. What it leaves empty is missing."""
+    changed = change(distinct(column))
+    codes, texts = pd.factorize(changed.mask(changed == ""))
+    new_codes = np.append(codes, -1).astype(np.int32)[column.cat.codes.to_numpy()]
+    categories = pd.Categorical.from_codes(new_codes, pd.Index(texts.astype(str)), validate=False)
+    return pd.Series(categories, index=column.index, name=column.name)
+
+
+def in_use(column: pd.Series) -> pd.Series:
+    """The column without the texts that only dropped rows held."""
+    used = np.zeros(len(column.cat.categories) + 1, dtype=bool)  # The last stands for the code -1.
+    used[column.cat.codes.to_numpy()] = True
+    return column if used[:-1].all() else rewrite(column, lambda texts: texts.where(used[:-1]))
+
+
+def tidy(column: pd.Series, where: str, *, guarded: bool) -> pd.Series:
+    """Trim text and compose its accents. If `guarded`, undo the guard that `write_table` puts on formulas."""
+    if not is_text(column):
+        return column
+    column = in_use(column)
+    long = (distinct(column).str.len() > MAX_FIELD_LENGTH).to_numpy(dtype=bool)
+    if long.any():
+        row = _first_row(column, long)
+        raise InputError(
+            f"{where}: {column.name} in data row {row} is above the limit of {MAX_FIELD_LENGTH:,} characters."
+        )
+
+    def clean(texts: pd.Series) -> pd.Series:
+        texts = texts.str.strip()
+        if texts.str.contains(r"[^\x01-\x7f]").any():
+            texts = texts.str.strip("\0").str.normalize("NFC")
+        return texts.str.replace(f"^'({GUARDED})", r"\1", regex=True) if guarded else texts
+
+    return rewrite(column, clean)
+
+
+def as_ids(column: pd.Series, where: str) -> pd.Series:
+    """Ids as they are, except that a column of 12.0, 13.0, ... is what a gap made of 12, 13, ..."""
+    if not is_text(column):
+        return column
+    texts = distinct(column)
+    gaps = texts.str.lower().isin(NO_VALUE)
+    if gaps.all():
+        return column
+    if gaps.any() and texts[~gaps].str.fullmatch(r"[0-9.]+").all():
+        gap = texts[gaps].iloc[0]
+        message = (
+            f"{where}: {column.name} is {gap} in {(column == gap).sum():,} rows, which is read as an id. "
+            f"If it marks a gap, leave those rows out with --where '{column.name} != {gap}'."
+        )
+        warnings.warn(message, CurioptWarning, stacklevel=2)
+    if texts[~gaps].str.fullmatch(r"-?(?:0|[1-9][0-9]*)\.0").all():
+        logging.getLogger("curiopt").info(f"{where}: every {column.name} ends in .0; read as whole numbers.")
+        return rewrite(column, lambda texts: texts.str.removesuffix(".0"))
+    return column
+
+
+def without_gaps(column: pd.Series) -> pd.Series:
+    """The column with NA, null and the like as missing."""
+    return rewrite(column, lambda t: t.mask(t.str.lower().isin(NO_VALUE))) if is_text(column) else column
+
+
+def cell_error(column: pd.Series, faulty: NDArray[np.bool_], where: str, complaint: str) -> InputError:
+    """An error that shows the first cell whose distinct text is `faulty`."""
+    row = _first_row(column, faulty)
+    return InputError(f"{where}: {column.name} is {str(column[row])[:60]!r} in data row {row}, {complaint}")
+
+
+def _first_row(column: pd.Series, faulty: NDArray[np.bool_]) -> int:
+    return int(column.index[np.append(faulty, False)[column.cat.codes.to_numpy()].argmax()])
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Reads one file's numbers. A column shows its own decimal mark, unless all it has is like 1,234."""
+
+    where: str
+    decimal: str | None = None
+    delimiter: str | None = None
+
+    def read(self, column: pd.Series) -> Floats:
+        """The column as floats, with NaN for gaps, or an error that names a cell that is no number."""
+        if not is_text(column):
+            if column.dtype.kind not in "iufb":
+                raise InputError(f"{self.where}: {column.name} holds {column.dtype} values, not numbers.")
+            return column.to_numpy(dtype=np.float64, na_value=np.nan)
+        column = in_use(without_gaps(column))
+        fits = self._fits(distinct(column))
+        readings = {point: _parse(distinct(column), point) for point, fit in fits.items() if fit.all()}
+        if not readings:
+            nearest = max(fits.values(), key=np.count_nonzero)
+            raise cell_error(
+                column, ~nearest, self.where, "which is not a number like the others. Correct it."
+            )
+        return np.append(self._settle(column, readings), np.nan)[column.cat.codes.to_numpy()]
+
+    def typed(self, column: pd.Series) -> pd.Series:
+        """A further column, for rules: truth values or numbers if every cell is one, and else text."""
+        if not is_text(column):
+            return column
+        values = in_use(without_gaps(column))
+        texts = distinct(values)
+        if len(texts) and texts.str.lower().isin(list(_TRUTH)).all():
+            truth = pd.array(texts.str.lower() == "true").take(values.cat.codes.to_numpy(), allow_fill=True)
+            return pd.Series(truth, index=column.index).astype("boolean" if values.hasnans else bool)
+        # Leading zeros, a plus and long runs of digits mark codes, which a number would change.
+        codes = texts.str.fullmatch(r"0[0-9]+|\+[0-9]+|[0-9]{16,}|[0-9]+[eE][0-9]+")
+        if texts.empty or codes.any() or not any(fit.all() for fit in self._fits(texts).values()):
+            return plain(column)
+        try:
+            numbers = pd.Series(self.read(values), index=column.index)
+        except InputError as error:
+            warnings.warn(f"{error} Until then the column is text.", CurioptWarning, stacklevel=2)
+            return plain(column)
+        whole = texts.str.fullmatch("-?[0-9]+").all()
+        return numbers.astype("Int64" if values.hasnans else np.int64) if whole else numbers
+
+    def _fits(self, texts: pd.Series) -> dict[str, NDArray[np.bool_]]:
+        marks = self.decimal or (".," if texts.str.contains(",").any() or self.delimiter == ";" else ".")
+        return {point: texts.str.fullmatch(_STYLES[point]).to_numpy(dtype=bool) for point in marks}
+
+    def _settle(self, column: pd.Series, readings: dict[str, Floats]) -> Floats:
+        first, *others = readings.values()
+        if not others or np.array_equal(first, others[0]):
+            return first
+        differ = first != others[0]
+        if self.delimiter == ";" and not distinct(column).str.contains(".", regex=False).any():
+            return readings[","]
+        complaint = (
+            "which could have decimals or thousands. Name the decimal mark: --decimal , or --decimal ."
+        )
+        raise cell_error(column, differ, self.where, complaint)
+
+
+def plain(column: pd.Series) -> pd.Series:
+    """Categorical text as ordinary text."""
+    if not is_text(column):
+        return column
+    texts = column.cat.categories.array.take(column.cat.codes.to_numpy(), allow_fill=True)
+    return pd.Series(texts, index=column.index, name=column.name)
+
+
+def _parse(texts: pd.Series, point: str) -> Floats:
+    grouping = _SPACES + ("," if point == "." else ".")
+    bare = texts.str.replace(f"[+{grouping}]", "", regex=True).str.replace(",", ".", regex=False)
+    return np.asarray(pa.array(bare).cast(pa.float64()))
