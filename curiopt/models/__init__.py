@@ -1,6 +1,6 @@
 """Recommenders, which supply the candidates that reranking picks from.
 
-Everything but `NAMES`, `create` and `load` is imported on first use, so that listing the names loads no kernel.
+Models are imported on first use, so that listing their `NAMES` loads no kernel.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -9,15 +9,46 @@ from curiopt.models import registry
 from curiopt.models.registry import NAMES, create, load
 
 if TYPE_CHECKING:
+    from curiopt.models.blending import Blend
+    from curiopt.models.cur_mfcf import CurMFCF
     from curiopt.models.defaults import default
+    from curiopt.models.item_cf import ItemCF
+    from curiopt.models.past_items import add_past_items
     from curiopt.models.popularity import Popularity
+    from curiopt.models.ppbrs import PPBRS
     from curiopt.models.protocol import Recommender
+    from curiopt.models.ranking_mf import RankingMF
+    from curiopt.models.rating_svd import RatingSVD
     from curiopt.models.replay import Replay
     from curiopt.models.spr import SPR
+    from curiopt.models.tags import derive_tags
 
-__all__ = ["NAMES", "SPR", "Popularity", "Recommender", "Replay", "create", "default", "load"]
+__all__ = [
+    "NAMES",
+    "PPBRS",
+    "SPR",
+    "Blend",
+    "CurMFCF",
+    "ItemCF",
+    "Popularity",
+    "RankingMF",
+    "RatingSVD",
+    "Recommender",
+    "Replay",
+    "add_past_items",
+    "create",
+    "default",
+    "derive_tags",
+    "load",
+]
 
-_PATHS = [*registry.CLASSES.values(), "protocol.Recommender", "defaults.default"]
+_PATHS = [
+    *registry.CLASSES.values(),
+    "protocol.Recommender",
+    "defaults.default",
+    "past_items.add_past_items",
+    "tags.derive_tags",
+]
 
 
 def __getattr__(name: str) -> Any:

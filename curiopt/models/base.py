@@ -36,6 +36,11 @@ class Model(ABC):
         self._state: tuple[Seen, Arrays] | None = None
         self._check_options()
 
+    @property
+    def replays(self) -> bool:
+        """Whether the model ranks past items as such, so that excluding them would defeat it."""
+        return False
+
     def fit(self, events: Events) -> Self:
         """Learn from user_id, item_id [, timestamp] [, rating], forgetting any earlier fit."""
         self._check_options()
@@ -45,16 +50,24 @@ class Model(ABC):
         return self
 
     def recommend(
-        self, users: Iterable[Any] | None = None, *, n: int = 50, exclude_seen: bool = True
+        self, users: Iterable[Any] | None = None, *, n: int = 50, exclude_seen: bool | None = None
     ) -> pd.DataFrame:
         """Each user's `n` best items as user_id, item_id, score and rank (from 1), in the order of user ids.
 
-        `users` defaults to everyone in the fitted log. Equal scores go to the more popular item, then the
-        lower id. A user who is not in the log gets the most popular items, and a warning counts such users.
+        `users` defaults to everyone in the fitted log. Past items are excluded by default, unless the model
+        `replays` them. Equal scores go to the more popular item, then the lower id. A user who is not in the
+        log gets the most popular items, and a warning counts such users.
         """
         seen = self._seen
         check_count(n, "n")
         check_candidates(min(n, len(seen.items)), "n")
+        if exclude_seen is None:
+            exclude_seen = not self.replays
+        elif exclude_seen and self.replays:
+            message = (
+                "Replay ranks only past items, and those are excluded, so it has no effect on the lists."
+            )
+            warnings.warn(message, CurioptWarning, stacklevel=2)
         ids = seen.users.ids if users is None else _distinct(users)
         codes = np.arange(len(ids), dtype=np.int32) if users is None else seen.users.codes(ids)
         _warn_unknown(int((codes < 0).sum()), len(codes), "users", "get the most popular items")

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from curiopt.errors import InputError
 
 MOST_FACTORS = 4096
+MOST_NEIGHBOURS = 10_000
 MOST_THREADS = 1024
 
 

@@ -1,18 +1,13 @@
 """A user's own past items, by frequency and recency."""
 
-import warnings
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from curiopt.data.ids import Codes
 from curiopt.data.log import Log
 from curiopt.data.times import DAY
-from curiopt.errors import CurioptWarning
 from curiopt.models.base import SparseModel
 from curiopt.models.options import check_number, check_positive
 from curiopt.models.seen import Arrays, Floats, Seen, pair_totals
@@ -30,6 +25,7 @@ class Replay(SparseModel):
     A play's age is in days before the user's last event. With `decay=0`, or without times, this ranks by
     play count. Other items score 0, so they fill a short list in order of popularity.
 
+    >>> import pandas as pd
     >>> events = pd.DataFrame({"user_id": 1, "item_id": ["a", "b", "b"]})
     >>> Replay().fit(events).recommend()["item_id"].tolist()
     ['b', 'a']
@@ -40,16 +36,10 @@ class Replay(SparseModel):
     decay: float = 1.0
     days: float = 30.0
 
-    def recommend(
-        self, users: Iterable[Any] | None = None, *, n: int = 50, exclude_seen: bool = False
-    ) -> pd.DataFrame:
-        """As for every model, but past items are not excluded by default: they are all that this one ranks."""
-        if exclude_seen:
-            message = (
-                "Replay ranks only past items: with those excluded, its lists are the most popular items."
-            )
-            warnings.warn(message, CurioptWarning, stacklevel=2)
-        return super().recommend(users, n=n, exclude_seen=exclude_seen)
+    @property
+    def replays(self) -> bool:
+        """It does, so `recommend` does not exclude past items by default."""
+        return True
 
     def _check_options(self) -> None:
         check_number(self.decay, "decay", 0)

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from curiopt.data.ids import Codes
+from curiopt.models.rows import inlined
 from curiopt.models.seen import Floats, Ints, Seen
-from curiopt_solvers.jit import kernel, kernel_with
+from curiopt_solvers.jit import kernel
 
 Words = NDArray[np.uint64]
 AliasTable = NDArray[np.uint32]
@@ -17,8 +18,6 @@ _SMALL_FILTER_BITS = 1 << 27
 _FILTER_BITS_PER_PAIR = 32
 _HALF = np.uint64(32)
 _LOW = np.uint64(0xFFFFFFFF)
-
-inlined = kernel_with(forceinline=True)
 
 
 class Positives(NamedTuple):
@@ -126,7 +125,7 @@ def _pick(table: AliasTable, word: np.uint64) -> int:
 
 @kernel
 def draw_positives(sampler: Positives, stream: Words, count: int, users: Codes, items: Codes) -> int:
-    """Fill `users` and `items` with whole bursts until there are `count` samples, and say how many there are."""
+    """Fill `users` and `items` with whole bursts, at least `count` samples. Returns their number."""
     visits, burst, starts, item = sampler
     state, filled = stream[0], 0
     while filled < count:

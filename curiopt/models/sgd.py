@@ -7,7 +7,7 @@ from functools import partial
 from curiopt.errors import InputError
 from curiopt.progress import stage
 
-# Takes about that many samples at that learning rate. Returns how many it took, and their mean |prediction|.
+# Takes about that many samples at that learning rate. Returns how many it took, and the sum of |prediction|.
 Step = Callable[[int, float], tuple[int, float]]
 
 # No sound model predicts this on average: a logistic loss saturates by 20, and targets are scaled to about 1.
@@ -17,8 +17,8 @@ _LEAST_STEPS_PER_ROUND = 5
 _CHUNK = 1 << 15
 
 
-def chunk_size(samples: int) -> int:
-    """The most that `descend` asks of one step: enough to hide Python's overhead, and to stay in the cache."""
+def _chunk_size(samples: int) -> int:
+    """The most samples in one step: enough to hide the cost of Python, few enough to stay in cache."""
     return max(1, min(_CHUNK, samples // (_ROUNDS * _LEAST_STEPS_PER_ROUND)))
 
 
@@ -31,9 +31,9 @@ def descend(name: str, steps: Sequence[Step], samples: int, rate: float) -> None
 
     def run_until(goal: int, worker: int) -> None:
         while (done := sum(taken)) < goal:
-            count, size = steps[worker](min(chunk_size(samples), goal - done), rate * (1 - done / samples))
+            count, size = steps[worker](min(_chunk_size(samples), goal - done), rate * (1 - done / samples))
             taken[worker] += count
-            if not size < _LARGEST_PREDICTION:
+            if not size < _LARGEST_PREDICTION * count:
                 raise divergence(name, rate)
 
     with stage(f"Training {name}", _ROUNDS) as advance, ThreadPoolExecutor(len(steps)) as pool:

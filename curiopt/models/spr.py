@@ -1,21 +1,46 @@
 """Serendipitous personalized ranking (Lu et al., 2012)."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
+from curiopt.data.ids import Codes
 from curiopt.data.log import Log
+from curiopt.errors import CurioptWarning
+from curiopt.models.base import Model
 from curiopt.models.factors import FactorModel
-from curiopt.models.options import MOST_THREADS, check_choice, check_count, check_number
-from curiopt.models.seen import Arrays, Seen, liked_pairs
+from curiopt.models.options import MOST_NEIGHBOURS, MOST_THREADS, check_choice, check_count, check_number
+from curiopt.models.predictors import SVD, SVDNbr, SVDPlusPlus, neighbour_matrix
+from curiopt.models.seen import Arrays, Seen, Singles, liked_pairs
 from curiopt.models.sgd import Step
-from curiopt.models.spr_steps import Factors, svd_steps
+from curiopt.models.spr_steps import Descent, Factors
 from curiopt.models.triples import TripleDistribution, TripleStream
 
 
 @dataclass(kw_only=True, eq=False)
 class SPR(FactorModel):
-    """Rank each user's liked items above the rest, and most of all above the popular rest (Eq. 5)."""
+    """Rank each user's liked items above the rest, and most of all above the popular rest.
+
+    Minimises Eq. 5 with a smooth loss l in place of its step, plus an L2 penalty:
+
+        sum over u, liked i and other j of   z_u * l(r_ui - r_uj) * N_j ** alpha
+
+    where N_j is the number of users who have had j. `alpha=0` is plain personalized ranking.
+
+    - `predictor` gives r: "svd" (Eq. 6), "svd++" (Eq. 7) or "svdnbr" (Eq. 8, with `neighbours` for k).
+    - `loss` is "logistic" (Eq. 3) or "hinge" (Eq. 4).
+    - `threshold` is the least rating that counts as liked. Without one, every item of a user's is liked.
+    - `sampling="users"` weighs users as Eq. 5 does; "pairs" weighs every liked pair alike.
+    - An epoch is one sample for each liked pair; by default their number follows from the log's size.
+    - One seed gives one model on one thread. More `threads` update without locks, so runs then differ.
+
+    >>> import pandas as pd
+    >>> tastes = {1: "abc", 2: "abc", 3: "ab", 4: "xyz", 5: "xyz", 6: "xy"}
+    >>> events = pd.DataFrame([(u, i) for u in tastes for i in tastes[u]], columns=["user_id", "item_id"])
+    >>> SPR().fit(events).recommend([3, 6], n=1)["item_id"].tolist()
+    ['c', 'z']
+    """
 
     name = "spr"
 
@@ -24,6 +49,7 @@ class SPR(FactorModel):
     alpha: float = 0.5
     threshold: float | None = None
     sampling: str = "pairs"
+    neighbours: int = 32
     factors: int = 100
     epochs: int | None = None
     learning_rate: float = 0.1
@@ -32,10 +58,11 @@ class SPR(FactorModel):
 
     def _check_options(self) -> None:
         super()._check_options()
-        check_choice(self.predictor, "predictor", ["svd"])
+        check_choice(self.predictor, "predictor", ["svd", "svd++", "svdnbr"])
         check_choice(self.loss, "loss", ["logistic", "hinge"])
         check_choice(self.sampling, "sampling", ["pairs", "users"])
         check_number(self.alpha, "alpha", 0, 2)
+        check_count(self.neighbours, "neighbours", 1, MOST_NEIGHBOURS)
         check_count(self.threads, "threads", 1, MOST_THREADS)
         if self.threshold is not None:
             check_number(self.threshold, "threshold")
@@ -46,18 +73,45 @@ class SPR(FactorModel):
         rng = np.random.default_rng(self.seed)
         p, q = (self._random_factors(rows, rng) for rows in seen.shape)
         p[distribution.share == 0] = 0
-        factors = Factors(p, q, np.zeros(len(q), dtype=np.float32))
-
-        def worker() -> Step:
-            stream = TripleStream(distribution, np.ones(len(p), dtype=np.int64), rng)
-
-            def step(count: int, rate: float) -> tuple[int, float]:
-                triples = stream.draw(count)
-                size = svd_steps(triples, factors, rate, float(self.regularization), self.loss == "hinge")
-                return len(triples.users), size / len(triples.users)
-
-            return step
-
+        predictor = self._predictor(Factors(p, q, np.zeros(len(q), dtype=np.float32)), seen)
         if distribution.share.any():
-            self._descend([worker() for _ in range(self.threads)], self._samples(len(liked)))
-        return self._finished(p, q, item_bias=factors.b)
+            workers = [self._worker(predictor, distribution, rng) for _ in range(self.threads)]
+            self._descend(workers, self._samples(len(liked)))
+        else:
+            warnings.warn("No user likes one item more than another: SPR learned nothing.", CurioptWarning, 3)
+        return self._finished(
+            predictor.user_factors(), q, item_bias=predictor.factors.b, **predictor.learned()
+        )
+
+    def _predictor(self, factors: Factors, seen: Seen) -> SVD:
+        if self.predictor == "svdnbr":
+            return SVDNbr(factors, seen, self.neighbours)
+        return SVDPlusPlus(factors, seen) if self.predictor == "svd++" else SVD(factors, seen)
+
+    def _worker(self, predictor: SVD, distribution: TripleDistribution, rng: np.random.Generator) -> Step:
+        stream, steps = TripleStream(distribution, predictor.burst(), rng), predictor.steps()
+
+        def step(count: int, rate: float) -> tuple[int, float]:
+            triples = stream.draw(count)
+            size = steps(triples, Descent(rate, float(self.regularization), self.loss == "hinge"))
+            return len(triples.users), size
+
+        return step
+
+    def _adopt(self, seen: Seen, learned: Arrays) -> None:
+        self._neighbour_matrix = None
+        if "neighbours" in learned:
+            self._neighbour_matrix = neighbour_matrix(learned["neighbours"], learned["neighbour_weights"])
+        super()._adopt(seen, learned)
+
+    def _score_block(self, users: Codes) -> Singles:
+        scores = super()._score_block(users)
+        if self._neighbour_matrix is not None:
+            sums = (self._seen.ones[users] @ self._neighbour_matrix).tocoo()
+            scores[sums.coords] += sums.data.real / np.sqrt(sums.data.imag)
+        return scores
+
+    def _score_pairs(self, users: Codes, items: Codes) -> Singles:
+        if self._neighbour_matrix is None:
+            return super()._score_pairs(users, items)
+        return Model._score_pairs(self, users, items)

@@ -16,7 +16,7 @@ from curiopt.models.seen import Ints, Seen, Singles
 from curiopt_solvers.jit import kernel
 
 BLOCK_CELLS = 1 << 23
-_EMPTY = np.iinfo(np.int64).min
+EMPTY = np.iinfo(np.int64).min
 
 Bits = NDArray[np.int32]
 
@@ -36,9 +36,9 @@ def blocks(rows: int, width: int) -> Iterator[slice]:
 
 def best_of_dense(scores: Singles, seen: Seen, n: int) -> Lists:
     """The n best of each row of `scores`, where -inf bars an item."""
-    heaps = np.full((len(scores), n), _EMPTY)
-    _offer_rows(np.ascontiguousarray(scores).view(np.int32), _precedence(seen), heaps)
-    return _unpack(heaps, seen)
+    heaps = np.full((len(scores), n), EMPTY)
+    _offer_rows(np.ascontiguousarray(scores).view(np.int32), precedence_of(seen), heaps)
+    return unpack(heaps, seen)
 
 
 def best_of_sparse(
@@ -48,7 +48,7 @@ def best_of_sparse(
 
     An item with no entry in a row scores `others[item]`, which must not rise along `seen.by_popularity`.
     """
-    heaps = np.full((scores.shape[0], n), _EMPTY)
+    heaps = np.full((scores.shape[0], n), EMPTY)
     _offer_entries(
         scores.indptr.astype(np.int64),
         scores.indices.astype(np.int32),
@@ -57,30 +57,38 @@ def best_of_sparse(
         barred.indptr.astype(np.int64),
         barred.indices.astype(np.int32),
         seen.by_popularity,
-        _precedence(seen),
+        precedence_of(seen),
         np.full(len(seen.items), -1),
         heaps,
     )
-    return _unpack(heaps, seen)
+    return unpack(heaps, seen)
 
 
-def _precedence(seen: Seen) -> Ints:
+def ranked(lists: Lists, seen: Seen, n: int) -> Lists:
+    """The n best of each row of `lists`, whose scores have changed."""
+    order = np.lexsort((-precedence_of(seen)[lists.items], -lists.scores), axis=1)[:, :n]
+    return Lists(np.take_along_axis(lists.items, order, 1), np.take_along_axis(lists.scores, order, 1))
+
+
+def precedence_of(seen: Seen) -> Ints:
+    """A number for each item that is higher for the one that wins a tie."""
     precedence = np.empty(len(seen.items), dtype=np.int64)
     precedence[seen.by_popularity[::-1]] = np.arange(len(seen.items))
     return precedence
 
 
-def _unpack(heaps: Ints, seen: Seen) -> Lists:
+def unpack(heaps: Ints, seen: Seen) -> Lists:
+    """Each heap's items and scores, best first."""
     keys = np.sort(heaps, axis=1)[:, ::-1]
     signed = keys >> 32
     scores = np.copysign(np.abs(signed).astype(np.int32).view(np.float32), signed, dtype=np.float32)
-    scores[keys == _EMPTY] = -np.inf
+    scores[keys == EMPTY] = -np.inf
     return Lists(seen.by_popularity[::-1][keys & 0xFFFFFFFF], scores)
 
 
 @kernel
-def _key(bits: int, precedence: int) -> int:
-    """Without its sign, a float's bits sort as the float does."""
+def heap_key(bits: int, precedence: int) -> int:
+    """An integer that sorts as (score, precedence). Apart from the sign, a float's bits sort as it does."""
     size = bits & 0x7FFFFFFF
     return ((size if bits >= 0 else -size) << 32) | precedence
 
@@ -105,7 +113,7 @@ def _offer_rows(bits: Bits, precedence: Ints, heaps: Ints) -> None:
         heap = heaps[row]
         least = heap[0]
         for item in range(len(precedence)):
-            key = _key(bits[row, item], precedence[item])
+            key = heap_key(bits[row, item], precedence[item])
             if key > least:
                 replace_least(heap, key)
                 least = heap[0]
@@ -129,12 +137,12 @@ def _offer_entries(
         for entry in range(barred_starts[row], barred_starts[row + 1]):
             done_in_row[barred[entry]] = row
         for entry in range(starts[row], starts[row + 1]):
-            key = _key(bits[entry], precedence[items[entry]])
+            key = heap_key(bits[entry], precedence[items[entry]])
             if done_in_row[items[entry]] != row and key > heap[0]:
                 replace_least(heap, key)
             done_in_row[items[entry]] = row
         for item in by_popularity:
-            key = _key(other_bits[item], precedence[item])
+            key = heap_key(other_bits[item], precedence[item])
             if key < heap[0]:
                 break
             if done_in_row[item] != row:
