@@ -13,21 +13,27 @@ TOLERANCE = 1e-12
 
 def fits(terms: Floats, limit: float) -> bool:
     """Whether the terms' sum is at most `limit`, up to `TOLERANCE`."""
-    return math.fsum(terms) <= limit + TOLERANCE * math.fsum(np.abs(terms))
+    numbers = terms.tolist()
+    return math.fsum(numbers) <= limit + TOLERANCE * math.fsum(map(abs, numbers))
 
 
 def violation(problem: Problem, selected: Ints) -> str | None:
     """Say which constraint the selection breaks, or return None if it is feasible."""
-    if len(selected) != problem.k:
-        return f"it has {len(selected)} items, not {problem.k}"
-    if len(selected) and (selected.min() < 0 or selected.max() >= problem.n):
+    indices = selected.tolist()
+    if len(indices) != problem.k:
+        return f"it has {len(indices)} items, not {problem.k}"
+    if indices and (min(indices) < 0 or max(indices) >= problem.n):
         return f"it has an index outside the {problem.n} items"
-    chosen = np.zeros(problem.n, dtype=bool)
-    chosen[selected] = True
-    if chosen.sum() != problem.k:
+    if len(set(indices)) != problem.k:
         return "it has an item twice"
     if not fits(problem.weights[selected], problem.budget):
         return f"it weighs {math.fsum(problem.weights[selected])!r}, over the budget of {problem.budget!r}"
+    return _further_violation(problem, selected) if problem.kinds else None
+
+
+def _further_violation(problem: Problem, selected: Ints) -> str | None:
+    chosen = np.zeros(problem.n, dtype=bool)
+    chosen[selected] = True
     if not chosen[problem.pinned].all():
         return "it lacks a pinned item"
     if chosen[problem.banned].any():

@@ -29,3 +29,12 @@ def kernel_with(**options: Any) -> Callable[[Function], Function]:
 def kernel(function: Function) -> Function:
     """Compile on first call, cache on disk where that is possible, and release the GIL."""
     return kernel_with()(function)
+
+
+def step(function: Function) -> Function:
+    """A kernel that only other kernels call, and that allocates nothing.
+
+    It is compiled without reference counts, which would otherwise cost more than a small solve, and without
+    the wrappers for calls from Python, which take as long to compile as the step does.
+    """
+    return kernel_with(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)

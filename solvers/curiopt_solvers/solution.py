@@ -1,5 +1,6 @@
 """What a solver claims, and what the caller gets once the claim has been rechecked."""
 
+import math
 from dataclasses import KW_ONLY, dataclass
 from enum import StrEnum
 
@@ -53,3 +54,10 @@ class Solution:
     multiplier: float
     seconds: float
     solver: str
+
+
+def relative_gap(bound: float, objective: float, magnitude: float) -> float:
+    """``bound - objective`` over the selected values' magnitudes; 0 where the two are equal."""
+    if bound == objective:
+        return 0.0
+    return (bound - objective) / magnitude if magnitude else math.inf

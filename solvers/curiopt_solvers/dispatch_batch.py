@@ -1,0 +1,143 @@
+"""`solve_batch`: many programs, in kernels where the solver has one, on threads."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+
+from curiopt_solvers.arrays import Floats, whole_number
+from curiopt_solvers.batch import FEASIBLE, STATUSES, BatchSolution, ProblemBatch
+from curiopt_solvers.check_packed import recheck
+from curiopt_solvers.compiled import CompiledSolver
+from curiopt_solvers.constraints import Kind
+from curiopt_solvers.dispatch import check_time_limit, solve
+from curiopt_solvers.errors import InvalidAnswerError
+from curiopt_solvers.packed import Claims, no_claims
+from curiopt_solvers.problem import Problem
+from curiopt_solvers.protocol import SolverLike
+from curiopt_solvers.registry import resolve
+
+Task = TypeVar("Task")
+
+# A call of a kernel takes about this many items at most, so that Ctrl-C is seen between calls.
+CHUNK_ITEMS = 200_000
+CHUNKS_PER_THREAD = 12
+# Below this many items, starting threads costs more than they save.
+LEAST_THREADED_ITEMS = 5_000
+# "auto" gives the kernel this long on a program's relaxation before it turns to a general solver.
+RELAXATION_SECONDS = 0.02
+_CODES = {status: code for code, status in enumerate(STATUSES)}
+
+
+def solve_batch(
+    problems: ProblemBatch | Iterable[Problem],
+    *,
+    solver: SolverLike = "auto",
+    time_limit: float | None = None,
+    threads: int | None = 1,
+) -> BatchSolution:
+    """Solve many programs, as `solve` would solve each. `time_limit` is for each program.
+
+    `threads=None` uses every core. The number of threads changes no result.
+
+    >>> batch = solve_batch([Problem([3, 2, 1], [2, 1, 0], k=1, budget=budget) for budget in (2, 1, -1)])
+    >>> [str(status) for status in batch.status], batch.objective.tolist()
+    (['optimal', 'optimal', 'infeasible'], [3.0, 2.0, nan])
+    """
+    check_time_limit(time_limit)
+    workers = thread_count(threads)
+    batch = problems if isinstance(problems, ProblemBatch) else ProblemBatch.from_problems(problems)
+    automatic = isinstance(solver, str) and solver == "auto"
+    chosen = resolve("exact" if automatic else solver)
+    claims, figures = no_claims(batch.packed), np.empty((3, len(batch)))
+    names = np.empty(len(batch), object)
+    names.fill(chosen.name)
+    seconds, codes = claims.work, np.empty(len(batch), np.int8)
+    objective, bound, gap = figures
+    result = BatchSolution(
+        batch.offsets, claims.chosen, objective, bound, gap, claims.multipliers, seconds, names, codes
+    )
+    singly: Sequence[int] = range(len(batch))
+    if isinstance(chosen, CompiledSolver) and (automatic or _packs(chosen, batch)):
+        limit = min(time_limit or RELAXATION_SECONDS, RELAXATION_SECONDS) if batch.extras else time_limit
+        _run(chosen, batch, limit, workers, claims, figures, result)
+        singly = _in_doubt(batch, result)
+
+    def solve_one(number: int) -> None:
+        solution = solve(batch[number], solver="auto" if automatic else chosen, time_limit=time_limit)
+        start = batch.offsets[number]
+        result.chosen[start : batch.offsets[number + 1]] = False
+        result.chosen[start + solution.selected] = True
+        figures[:, number] = solution.objective, solution.bound, solution.gap
+        result.multiplier[number], seconds[number] = solution.multiplier, solution.seconds
+        names[number], codes[number] = solution.solver, _CODES[solution.status]
+
+    _each(solve_one, singly, workers)
+    return result
+
+
+def thread_count(threads: int | None) -> int:
+    """The number of threads to use: every core that this process may run on, if None."""
+    if threads is not None:
+        return whole_number(threads, "threads", 1)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _packs(solver: CompiledSolver, batch: ProblemBatch) -> bool:
+    """Whether the packed arrays hold every constraint, and the solver declares them."""
+    if batch.extras or (Kind.FIXED not in solver.supports and batch.packed.fixed.any()):
+        return False
+    return Kind.GROUP_CAPS in solver.supports or not (batch.packed.groups >= 0).any()
+
+
+def _in_doubt(batch: ProblemBatch, result: BatchSolution) -> list[int]:
+    """The programs whose answer, found without their extras, is not yet their proved answer."""
+    if not batch.extras:
+        return []
+    doubt = np.logical_or.reduce([extra.in_doubt(result.chosen) for extra in batch.extras])
+    unproved = (result.codes == FEASIBLE) | (result.bound == np.inf)
+    return [int(number) for number in np.flatnonzero((doubt & (result.codes <= FEASIBLE)) | unproved)]
+
+
+def _run(
+    solver: CompiledSolver, batch: ProblemBatch, limit: float | None, workers: int, claims: Claims,
+    figures: Floats, result: BatchSolution,
+) -> None:  # fmt: skip
+    packed, size = batch.packed, len(batch.packed.values)
+    if not len(batch):
+        return
+    n, k = int((packed.offsets[1:] - packed.offsets[:-1]).max()), int(packed.k.max())
+
+    def run_chunk(programs: range) -> None:
+        started = time.perf_counter()
+        solver.run(packed, programs, n, k, limit, claims)
+        work = claims.work[programs.start : programs.stop]
+        work *= (time.perf_counter() - started) / work.sum()
+        scratch = np.empty(n + 1, np.int32)
+        broken = recheck(packed, claims, programs.start, programs.stop, scratch, figures, result.codes)
+        if broken >= 0:
+            raise InvalidAnswerError(f"solver {solver.name} broke a constraint of program {broken}.")
+
+    chunks = max(size // CHUNK_ITEMS, CHUNKS_PER_THREAD * workers if workers > 1 else 1)
+    if chunks == 1 or (size < LEAST_THREADED_ITEMS and len(batch) > CHUNKS_PER_THREAD):
+        run_chunk(range(len(batch)))
+    else:
+        cuts = np.searchsorted(packed.offsets, np.linspace(0, size, chunks, endpoint=False)).tolist()
+        _each(run_chunk, [range(a, b) for a, b in pairwise([*cuts, len(batch)]) if a < b], workers)
+
+
+def _each(function: Callable[[Task], None], tasks: Sequence[Task], workers: int) -> None:
+    if workers == 1 or len(tasks) <= 1:
+        for task in tasks:
+            function(task)
+        return
+    # A pool of its own for each call, so that no thread outlives the call or is expected after a fork.
+    pool = ThreadPoolExecutor(workers)
+    try:
+        list(pool.map(function, tasks))
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,50 @@
+"""The Lagrangian heuristic: price the budget, take the best k at that price, and repair.
+
+For any multiplier p >= 0, ``p * budget`` plus the k largest of ``values - p * weights`` bounds the optimum.
+The least such bound equals the linear relaxation's. At its multiplier two selections tie, one within the
+budget and one over it; each is repaired and improved by exchanges, and the better is returned.
+"""
+
+import numpy as np
+
+from curiopt_solvers.compiled import CompiledSolver
+from curiopt_solvers.constraints import Kind
+from curiopt_solvers.exact.branching import IN_HEAVY, IN_LIGHT, fix, mark
+from curiopt_solvers.exact.relaxation import OPEN, relax
+from curiopt_solvers.exact.workspace import Workspace, allocate, load, report, swap
+from curiopt_solvers.exchange import improve
+from curiopt_solvers.jit import kernel
+from curiopt_solvers.packed import Claims, Packed
+
+UNLIMITED_WORK = 2**62
+
+
+@kernel
+def _solve(space: Workspace, packed: Packed, first: int, last: int, claims: Claims) -> None:
+    root, cell = space.frames[0], space.cells[0]
+    for problem in range(first, last):
+        if not load(space, packed, problem, 0.0):
+            root.bound = -np.inf
+        elif relax(space, root, np.int64(UNLIMITED_WORK)) == OPEN:  # type: ignore[arg-type]
+            mark(space, root)
+            fix(space, root, cell)
+            for side in (IN_LIGHT, IN_HEAVY):
+                front = np.int64(cell.start)
+                for position in range(cell.start, cell.stop):
+                    if space.given[space.items[position].index].mark & side:
+                        swap(space.items, front, np.int64(position))
+                        front += 1
+                improve(space, root, cell)
+        report(space, packed, problem, root.bound, claims)
+
+
+class Lagrangian(CompiledSolver):
+    """A true dual bound, the budget's multiplier, and a selection that is feasible whenever any is."""
+
+    name = "lagrangian"
+    supports = frozenset({Kind.FIXED, Kind.GROUP_CAPS})
+
+    def run(
+        self, packed: Packed, programs: range, n: int, k: int, limit: float | None, claims: Claims
+    ) -> None:
+        _solve(allocate(n, k), packed, programs.start, programs.stop, claims)
