@@ -28,6 +28,8 @@ SETTINGS = {
 }
 # CBC looks at the clock only between phases. This long after its limit it is stopped.
 GRACE_SECONDS = 1.0
+# Three weeks: the longest wait that every system's timers can express.
+LONGEST_SECONDS = 2e6
 
 
 def formulate(program: Normalised) -> Any:
@@ -67,12 +69,12 @@ class Cbc(GeneralSolver):
         with tempfile.TemporaryDirectory(prefix="curiopt-") as name:
             folder = Path(name)
             formulate(program).writeMPS(str(folder / "program.mps"))
-            log = self._execute(folder, seconds_until(deadline))
+            log = self._execute(folder, deadline)
             if log is None:
                 return Outcome(None, finished=False)
             verdict, *columns = (folder / "solution.txt").read_text().splitlines()
         if verdict.startswith(("Infeasible", "Integer infeasible")):
-            # CBC also says so when time runs out during preprocessing.
+            # CBC can also say so when time runs out before its search begins.
             return Outcome(None, finished=seconds_until(deadline) > 0)
         if "no integer solution" in verdict or not verdict.startswith(("Optimal", "Stopped")):
             return Outcome(None, finished=False, bound=_bound(log))
@@ -84,31 +86,30 @@ class Cbc(GeneralSolver):
             return Outcome(y, finished=True, bound=float(program.values @ y))
         return Outcome(y, finished=False, bound=_bound(log))
 
-    def _execute(self, folder: Path, seconds: float) -> str | None:
+    def _execute(self, folder: Path, deadline: float) -> str | None:
         """Run CBC on the folder's program and return its log, or None if it had to be stopped."""
-        limited = seconds < 1e6
-        settings = {**SETTINGS, "seconds": seconds} if limited else SETTINGS
-        flags = [word for key, value in settings.items() for word in (f"-{key}", str(value))]
-        try:
-            ended = subprocess.run(
-                [self.executable, "program.mps", "-max", *flags, "-solve", "-solution", "solution.txt"],
-                cwd=folder,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-                timeout=seconds + GRACE_SECONDS if limited else None,
-            )
-        except subprocess.TimeoutExpired:
-            return None
-        except OSError as error:
-            raise SolverError(
-                f"{self.executable} does not run ({error}). Put a working `cbc` on PATH."
-            ) from None
-        if ended.returncode or not (folder / "solution.txt").exists():
-            raise SolverError(
-                f"CBC ended with exit code {ended.returncode} and no answer. Try solver 'highs'."
-            )
-        return ended.stdout
+        # Preprocessing calls some tight but feasible programs infeasible. Without it, CBC 2.10 crashes on
+        # some that really are, so it is the second resort.
+        for preprocess in ("off", "on"):
+            seconds = min(seconds_until(deadline), LONGEST_SECONDS)
+            settings = {**SETTINGS, "preprocess": preprocess, "seconds": seconds}
+            flags = [word for key, value in settings.items() for word in (f"-{key}", str(value))]
+            try:
+                ended = subprocess.run(
+                    [self.executable, "program.mps", "-max", *flags, "-solve", "-solution", "solution.txt"],
+                    cwd=folder,
+                    stdin=subprocess.DEVNULL,
+                    capture_output=True,
+                    text=True,
+                    timeout=seconds + GRACE_SECONDS,
+                )
+            except subprocess.TimeoutExpired:
+                return None
+            except OSError as error:
+                raise SolverError(f"CBC does not start ({error}). Put a working `cbc` on PATH.") from None
+            if ended.returncode == 0 and (folder / "solution.txt").exists():
+                return ended.stdout
+        raise SolverError(f"CBC ended with exit code {ended.returncode} and no answer. Try solver 'highs'.")
 
 
 def _bound(log: str) -> float:

@@ -1,5 +1,6 @@
 """OR-Tools CP-SAT, an optional solver that works in integers."""
 
+import importlib
 import math
 from typing import Any
 
@@ -11,7 +12,15 @@ from curiopt_solvers.normalised import Normalised
 
 # A power of two, so that scaling is exact. Rounding then moves a value by under 1e-10 of the spread.
 SCALE = 2.0**34
-SETTINGS: dict[str, Any] = {"num_workers": 1, "absolute_gap_limit": 0.0, "relative_gap_limit": 0.0}
+SETTINGS: dict[str, Any] = {
+    "num_workers": 1,
+    "absolute_gap_limit": 0.0,
+    "relative_gap_limit": 0.0,
+    "cp_model_probing_level": 0,
+    "max_presolve_iterations": 1,
+    # Otherwise it takes over Ctrl-C, and an interrupted batch carries on with the next program.
+    "catch_sigint_signal": False,
+}
 
 
 class CpSat(GeneralSolver):
@@ -25,14 +34,14 @@ class CpSat(GeneralSolver):
 
     def __init__(self) -> None:
         try:
-            from ortools.sat.python import cp_model
+            importlib.import_module("ortools.sat.python.cp_model")
         except ModuleNotFoundError:
             raise SolverError(
                 "solver 'cpsat' needs OR-Tools. Install it: pip install 'curiopt[cpsat]'."
             ) from None
         except ImportError as error:
             raise SolverError(
-                f"OR-Tools is installed but does not load ({error}). Some of its releases clash with highspy, "
+                f"OR-Tools is installed but does not load ({error}). Some releases clash with highspy, "
                 "which CVXPY loads: upgrade both, or use 'cpsat' and 'cvxpy' in separate processes."
             ) from None
 
@@ -43,8 +52,10 @@ class CpSat(GeneralSolver):
         solver = cp_model.CpSolver()
         for name, value in {**SETTINGS, "max_time_in_seconds": seconds_until(deadline)}.items():
             setattr(solver.parameters, name, value)
-        # Otherwise it takes over Ctrl-C, and an interrupted batch carries on with the next program.
-        solver.parameters.catch_sigint_signal = False
+        # Presolve and symmetry pay only among many ties. Elsewhere they double or triple the time.
+        if 4 * len(np.unique(program.values)) > len(program.values):
+            solver.parameters.cp_model_presolve = False
+            solver.parameters.symmetry_level = 0
         status = solver.solve(model)
         if status == cp_model.MODEL_INVALID:
             raise SolverError(f"CP-SAT refused the program ({model.validate()[:100]!r}). Try solver 'highs'.")

@@ -1,4 +1,4 @@
-"""The program in CVXPY: solved by any installed mixed-integer back end, and relaxed for a bound and a dual."""
+"""The program in CVXPY: solved by any installed mixed-integer back end, and relaxed for its dual."""
 
 import math
 import time

@@ -15,7 +15,7 @@ import numpy as np
 from curiopt_solvers.arrays import Floats, Ints
 from curiopt_solvers.check import violation
 from curiopt_solvers.constraints import Kind
-from curiopt_solvers.normalised import Normalised, cover_cut, normalise
+from curiopt_solvers.normalised import Normalised, cover_cut, normalise, without_outliers
 from curiopt_solvers.problem import Problem
 from curiopt_solvers.solution import Answer
 
@@ -24,6 +24,8 @@ FEASIBILITY_TOLERANCE = 1e-9
 BOUND_MARGIN = 1e-7
 # After this many cuts, selections a hair over the limit are taken to be countless, as in subset sum.
 MOST_CUTS = 30
+# The program is solved again if leaving out hopeless items narrows the values by this factor.
+OUTLYING = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +57,18 @@ class GeneralSolver(ABC):
         if problem.k == 0:
             nothing = np.empty(0, dtype=np.int64)
             return Answer(None if violation(problem, nothing) else nothing, proved=True)
-        return self._solve_with_cuts(problem, deadline)
+        answer = self._solve_with_cuts(problem, problem.values, deadline)
+        if not answer.proved or answer.selected is None:
+            return answer
+        values = without_outliers(problem, np.asarray(answer.selected))
+        if np.ptp(values) * OUTLYING >= np.ptp(problem.values):
+            return answer
+        # Outliers had pushed the values that matter below the tolerance, so that proof says little.
+        again = self._solve_with_cuts(problem, values, deadline)
+        return again if again.proved and again.selected is not None else Answer(answer.selected)
 
-    def _solve_with_cuts(self, problem: Problem, deadline: float) -> Answer:
-        program = normalise(problem)
+    def _solve_with_cuts(self, problem: Problem, values: Floats, deadline: float) -> Answer:
+        program = normalise(problem, values)
         bound = math.fsum(np.partition(problem.values, -problem.k)[-problem.k :])
         for _ in range(MOST_CUTS):
             if seconds_until(deadline) == 0:

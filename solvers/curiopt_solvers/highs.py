@@ -19,8 +19,10 @@ TIGHT_SETTINGS: dict[str, float | bool] = {
     "primal_feasibility_tolerance": FEASIBILITY_TOLERANCE,
     "dual_feasibility_tolerance": FEASIBILITY_TOLERANCE,
 }
-# Presolve ignores the time limit, and on dense rows takes minutes at n = 10,000.
-SPEED_SETTINGS: dict[str, float | bool] = {"presolve": False}
+# Presolve and the search for symmetry both ignore the time limit, by many seconds from n = 5,000.
+SPEED_SETTINGS: dict[str, float | bool] = {"presolve": False, "mip_detect_symmetry": False}
+# Below this many items, the feasibility jump heuristic takes about a third of the time and saves none.
+JUMP_FROM = 1000
 
 
 class Highs(GeneralSolver):
@@ -42,7 +44,12 @@ class Highs(GeneralSolver):
             constraints=rows,
             integrality=np.ones(n),
             bounds=Bounds(0, 1),
-            options={**TIGHT_SETTINGS, **SPEED_SETTINGS, "time_limit": seconds_until(deadline)},
+            options={
+                **TIGHT_SETTINGS,
+                **SPEED_SETTINGS,
+                "mip_heuristic_run_feasibility_jump": n >= JUMP_FROM,
+                "time_limit": seconds_until(deadline),
+            },
         )
         bound = math.inf if result.mip_dual_bound is None else -result.mip_dual_bound
         return Outcome(result.x, finished=result.status in (OPTIMAL, INFEASIBLE), bound=bound)

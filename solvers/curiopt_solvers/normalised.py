@@ -79,19 +79,36 @@ def _normalised_row(coefficients: Floats, limit: float, k: int) -> tuple[Floats,
     return shares, scaled_limit + WIDENING * k
 
 
-def normalise(problem: Problem) -> Normalised:
-    """Restate a program with 1 <= k <= n. The count is fixed, so shifting the values changes no ranking."""
+def normalise(problem: Problem, values: Floats) -> Normalised:
+    """Restate a program with 1 <= k <= n, to maximise `values`. With k fixed, shifting them is harmless."""
     rows = [_normalised_row(coefficients, limit, problem.k) for coefficients, limit in inequalities(problem)]
-    least = float(problem.values.min())
-    spread = float(problem.values.max()) - least or 1.0
+    least = float(values.min())
+    spread = float(values.max()) - least or 1.0
     return Normalised(
-        values=(problem.values - least) / spread,
+        values=(values - least) / spread,
         matrix=np.array([coefficients for coefficients, _ in rows]).reshape(len(rows), problem.n),
         limits=np.array([limit for _, limit in rows]),
         k=problem.k,
         least=least,
         spread=spread,
     )
+
+
+def without_outliers(problem: Problem, incumbent: Ints) -> Floats:
+    """Values over a narrower range that have the same best selections, given one feasible selection.
+
+    An item that is banned, or over the budget even beside the lightest, is in no feasible selection. One too
+    poor to match the incumbent even beside the best is in no optimal one, and stays so when raised a little.
+    """
+    k, values = problem.k, problem.values
+    eased = problem.weights - 2 * TOLERANCE * np.abs(problem.weights)
+    usable = eased + math.fsum(np.partition(eased, k - 1)[: k - 1]) <= problem.budget
+    usable[problem.banned] = False
+    usable[incumbent] = True
+    best = np.sort(values[usable])[::-1][:k]
+    hopeless = math.fsum(values[incumbent]) - math.fsum(best[:-1]) - math.fsum(np.abs(best))
+    floor = max(hopeless, float(values[usable].min()))
+    return np.where(usable, np.maximum(values, floor), floor)
 
 
 def cover_cut(problem: Problem, selected: Ints) -> tuple[Floats, float]:
