@@ -1,4 +1,4 @@
-"""The curiosity model of Zhao and Lee (2016): how novel an item is to a user, and how much of it they like."""
+"""The curiosity model of Zhao and Lee (2016): how novel an item is, and how much novelty a user likes."""
 
 from curiopt.curiosity.model import CuriosityModel
 from curiopt.curiosity.wundt import WundtCurve

@@ -14,8 +14,6 @@ from curiopt.curiosity.window import Window
 from curiopt.curiosity.wundt import fit_curves
 from curiopt.data.times import Times
 
-BLOCK_EVENTS = 32_768
-
 
 @dataclass(frozen=True, eq=False)
 class Block:
@@ -48,6 +46,7 @@ class Fitter:
         self._keys = catalogue.keys
         self._window = window
         self._plays = np.zeros((catalogue.key_count, 2), dtype=np.int64)
+        self._slots = np.empty(0, dtype=memory.SLOT)
 
     def novelty(self, histories: Histories) -> Floats:
         """Each event's novelty at the time when it happened."""
@@ -74,7 +73,8 @@ class Fitter:
         curves = np.column_stack([fits.alpha, fits.beta, fits.atp])
         curves[totals[:, 0] < self._min_events] = np.nan
         last = histories.time[histories.offsets[1:] - 1]
-        labelled = [np.count_nonzero(self._keys[histories.item, kind] >= 0) for kind in (ARTIST, FIRST_TAG)]
+        keys = self._keys.take(histories.item, axis=0)
+        labelled = [np.count_nonzero(keys[:, kind] >= 0) for kind in (ARTIST, FIRST_TAG)]
         tally = np.array([*totals.sum(axis=0), len(histories.item), *labelled], dtype=np.int64)
         return Block(histories, last, totals, curves, *self._memory(histories, last), tally)
 
@@ -84,10 +84,12 @@ class Fitter:
         cutoff = np.where(oldest > offsets[:-1], time[np.maximum(oldest, 0)], DAWN)
         cutoff = np.maximum(cutoff, self._window.cutoffs(last, last))
         tables = np.zeros(len(offsets), dtype=np.int64)
-        slots = np.empty(memory.most_slots(np.diff(offsets), len(self._plays)), dtype=memory.SLOT)
-        memory.remember(offsets, item, time, cutoff, self._keys, self._plays, slots, tables)
+        room = memory.most_slots(np.diff(offsets), len(self._plays))
+        if room > len(self._slots):
+            self._slots = np.empty(room, dtype=memory.SLOT)
+        memory.remember(offsets, item, time, cutoff, self._keys, self._plays, self._slots, tables)
         # Copied as plain integers, which numpy does many times faster than records.
-        slots = slots[: tables[-1]].view(np.int64).copy().view(memory.SLOT)
+        slots = self._slots[: tables[-1]].view(np.int64).copy().view(memory.SLOT)
         if not self._window.moves:
             return tables, slots, np.empty(0, dtype=np.int64), np.empty(0, dtype=np.int64)
         ends = np.cumsum(slots["plays"], dtype=np.int64) - slots["plays"]

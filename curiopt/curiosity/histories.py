@@ -44,11 +44,15 @@ class Histories:
         return Histories.group(self.owners()[order], self.item[order], self.time[order], len(self))
 
     def runs(self, events: int) -> Iterator["Histories"]:
-        """Copies of consecutive users, as many at a time as `events` allows and at least one."""
+        """Copies of consecutive users, as many at a time as `events` allows and at least one.
+
+        The last run may be half as long again, so that a run which gains one event does not shed a sliver.
+        """
         first = 0
         while first < len(self):
-            stop = int(self.offsets.searchsorted(self.offsets[first] + events, side="right")) - 1
-            stop = max(stop, first + 1)
+            left = self.offsets[-1] - self.offsets[first]
+            reach = self.offsets[first] + (left if 2 * left <= 3 * events else events)
+            stop = max(int(self.offsets.searchsorted(reach, side="right")) - 1, first + 1)
             low, high = self.offsets[first], self.offsets[stop]
             offsets = self.offsets[first : stop + 1] - low
             yield Histories(offsets, self.item[low:high].copy(), self.time[low:high].copy())

@@ -23,7 +23,7 @@ VACANT = -1
 NOVELTY, CURIOUSNESS, FREQUENCY, RECENCY, DISSIMILARITY = range(5)
 
 
-@kernel_with(_nrt=False)
+@kernel_with(forceinline=True)
 def _find(slots: Slots, low: int, high: int, key: int) -> int:
     """The slot that holds `key`, or the vacant one where it belongs. Every table has a vacancy."""
     slot = low + ((((key * 2654435769) & 0xFFFFFFFF) * (high - low)) >> 32)
@@ -104,7 +104,7 @@ def trace(
                     ends[slot] += 1
 
 
-@kernel_with(_nrt=False)
+@kernel_with(forceinline=True)
 def _plays_since(traces: Times, end: int, plays: int, cutoff: int) -> int:
     low, high = end - plays, end
     while low < high:

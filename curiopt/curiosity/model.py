@@ -4,6 +4,8 @@ import logging
 import os
 import threading
 from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -17,7 +19,7 @@ from curiopt.curiosity.snapshot import Snapshot
 from curiopt.curiosity.wundt import WundtCurve
 from curiopt.data.archive import Section, read_section, write_archive
 from curiopt.data.atomic import PathLike
-from curiopt.data.log import Events, as_log
+from curiopt.data.log import Events, Log, as_log
 from curiopt.data.times import instant
 from curiopt.errors import InputError
 
@@ -105,7 +107,7 @@ class CuriosityModel:
         Rows of `items` add items or replace what was known of them. Other threads may score meanwhile: each
         call sees the model from before the update or from after it. A failed update changes nothing.
         """
-        nothing = new_events is None or (isinstance(new_events, pd.DataFrame) and not len(new_events))
+        nothing = isinstance(new_events, pd.DataFrame | Log) and not len(new_events)
         log = None if new_events is None or nothing else as_log(new_events)
         with _writers.setdefault(self, threading.Lock()):
             self._snapshot = self._fitted().grown(log, items)
@@ -127,6 +129,11 @@ class CuriosityModel:
     def score_one(self, user_id: object, item_ids: Iterable[Any], at: object = None) -> LiveScores:
         """`score` for one user's request, as arrays with the very same values."""
         return score_request(self._fitted(), user_id, item_ids, None if at is None else instant(at))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The arguments that the model was made with, defaults included."""
+        return asdict(self._settings)
 
     @property
     def profiles(self) -> pd.DataFrame:
@@ -166,6 +173,8 @@ class CuriosityModel:
     @classmethod
     def load(cls, path: PathLike) -> Self:
         """Read a model written by `save` or `curiopt fit`."""
+        if Path(path).is_dir():
+            raise InputError(f"{path} is a folder. A model fitted on a cluster is used with --scheduler.")
         section = read_section(path, storage.SECTION)
         try:
             snapshot = storage.from_section(section)

@@ -21,7 +21,7 @@ WIDTH = FIRST_TAG + MAX_TAGS
 TIME, FREQUENCY_WEIGHT, RECENCY_WEIGHT, DISSIMILARITY_WEIGHT = 3, 4, 5, 6
 
 
-@kernel_with(_nrt=False)
+@kernel_with(forceinline=True)
 def novelty_terms(counts: Integers, ages: Integers, rates: Floats) -> tuple[float, float, float, float]:
     """Novelty, frequency, recency and dissimilarity of one item.
 
@@ -62,7 +62,7 @@ def novelty_terms(counts: Integers, ages: Integers, rates: Floats) -> tuple[floa
     return total / (weight + rates[DISSIMILARITY_WEIGHT]), frequency, recency, dissimilarity  # Eq. 2
 
 
-@kernel_with(_nrt=False)
+@kernel_with(forceinline=True)
 def _count(keys: Keys, item: int, step: int, plays: Integers) -> None:
     for place in range(WIDTH):
         if keys[item, place] >= 0:

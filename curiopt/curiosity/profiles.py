@@ -1,5 +1,7 @@
 """A fitted model as tables: a row per user, or a row per event."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -60,7 +62,7 @@ def event_table(snapshot: Snapshot, user_id: object) -> pd.DataFrame:
 
 def _events(
     snapshot: Snapshot, block: Block, first_user: int, fitter: Fitter, item_ranks: Codes
-) -> dict[str, NDArray[np.generic]]:
+) -> dict[str, NDArray[Any]]:
     histories = block.histories
     owners, novelty = histories.owners(), fitter.novelty(histories)
     alpha, beta, _ = curves_in_use(snapshot, block.curves).T

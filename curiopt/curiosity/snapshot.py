@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from curiopt.curiosity import block as blocks
 from curiopt.curiosity.block import Block, Fitter
 from curiopt.curiosity.catalogue import Catalogue
 from curiopt.curiosity.histories import Histories
@@ -22,6 +21,9 @@ from curiopt.data.ids import Codes
 from curiopt.data.log import Log
 from curiopt.data.times import Times
 from curiopt.progress import stage
+
+# Small enough that rebuilding a block takes milliseconds, large enough to hide the cost of Python.
+BLOCK_EVENTS = 32_768
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,23 +98,18 @@ class Snapshot:
             work = {0: Histories.group(user, item, time, len(self.users))}
         fitter, tally = self.fitter(), self.tally.copy()
         kept, starts = list(self.blocks), list(self.starts[:-1])
-        with stage("Fitting curiosity", sum(len(histories.item) for histories in work.values())) as advance:
+        with stage("Curiosity", sum(len(histories.item) for histories in work.values())) as advance:
             # From the back, so that splitting a block moves none that is still to come.
             for n in sorted(work, reverse=True):
                 built = []
-                for run in work.pop(n).runs(blocks.BLOCK_EVENTS if not self.blocks else self._run_size(n)):
+                for run in work.pop(n).runs(BLOCK_EVENTS):
                     built.append(fitter.block(run))
                     advance(len(run.item))
                 tally += sum(block.tally for block in built) - sum(block.tally for block in kept[n : n + 1])
                 kept[n : n + 1] = built
-                sizes = [len(block.last) for block in built[:-1]]
-                starts[n : n + 1] = np.cumsum([self.starts[n], *sizes]).tolist()
+                sizes = [len(block.last) for block in built]
+                starts[n : n + 1] = np.cumsum([self.starts[n], *sizes])[:-1].tolist()
         return replace(self, blocks=tuple(kept), starts=(*starts, len(self.users))).with_tally(tally)
-
-    def _run_size(self, n: int) -> int:
-        """Let a block outgrow its size by half before it is split, or each update would shave off a sliver."""
-        roomy = blocks.BLOCK_EVENTS * 3 // 2
-        return roomy if len(self.blocks[n].histories.item) < roomy else blocks.BLOCK_EVENTS
 
     def _merged(self, user: Codes, item: Codes, time: Times, stale: set[int]) -> dict[int, Histories]:
         """The old and new events of each block that must be rebuilt."""

@@ -28,9 +28,9 @@ def to_section(snapshot: Snapshot) -> Section:
     arrays: dict[str, NDArray[Any]] = {
         "user_ids": snapshot.users.ids,
         "item_ids": snapshot.catalogue.items.ids,
-        "event_counts": np.concatenate([np.diff(part.offsets) for part in histories]),
-        "event_items": np.concatenate([part.item for part in histories]),
-        "event_times": np.concatenate([part.time for part in histories]),
+        "event_counts": _joined([np.diff(part.offsets) for part in histories], np.int64),
+        "event_items": _joined([part.item for part in histories], np.int32),
+        "event_times": _joined([part.time for part in histories], np.int64),
         "described_items": described.index.to_numpy(dtype=np.int64),
     }
     columns = []
@@ -59,14 +59,25 @@ def from_section(section: Section) -> Snapshot:
     return Snapshot.empty(settings, period).grown(log, items)
 
 
+def _joined(parts: list[NDArray[Any]], dtype: type) -> NDArray[Any]:
+    """A model for a cluster is saved with no events, which lie beside it."""
+    return np.concatenate([np.empty(0, dtype), *parts])
+
+
+def _vocabulary(ids: NDArray[Any]) -> Vocabulary:
+    if ids.ndim != 1 or not pd.Index(ids).is_unique:
+        raise ValueError("the ids are not a list of distinct values")
+    return Vocabulary(ids)
+
+
 def _log(arrays: dict[str, NDArray[Any]]) -> Log:
-    users, items = Vocabulary(arrays["user_ids"]), Vocabulary(arrays["item_ids"])
+    users, items = _vocabulary(arrays["user_ids"]), _vocabulary(arrays["item_ids"])
     counts = arrays["event_counts"]
     item = arrays["event_items"].astype(np.int32, casting="equiv", copy=False)
     time = arrays["event_times"].astype(np.int64, casting="equiv", copy=False)
     # The kernels check no index, so whatever they will follow is checked here.
     _require_within(item, len(items), "event_items")
-    if counts.shape != (len(users),) or counts.min() < 1 or not item.shape == time.shape == (counts.sum(),):
+    if counts.shape != (len(users),) or (counts < 1).any() or not item.shape == time.shape == (counts.sum(),):
         raise ValueError("event_counts does not match the users and events")
     return Log(users, items, np.repeat(np.arange(len(users), dtype=np.int32), counts), item, time, None)
 

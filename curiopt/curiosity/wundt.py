@@ -13,6 +13,10 @@ from curiopt_solvers.jit import kernel
 
 # A variance below this is rounding, not taste.
 _NO_VARIANCE = 1e-12
+# As alpha falls to 1 the mode collapses to 0, far from the mean, and likewise beta and 1. Both numbers were
+# chosen on validation data by experiments/curve_rules.py.
+CLEAR_PEAK = 1.5
+LEAST_SHARPNESS = 2.0
 
 
 class Fits(NamedTuple):
@@ -27,12 +31,12 @@ class Fits(NamedTuple):
 
 
 def fit_curves(totals: Totals) -> Fits:
-    """Fit by moments, and give a peak at the appetite to each curve that lacks one."""
+    """Fit by moments, and give a peak at the appetite to each curve that lacks a clear one."""
     mean, variance = mean_and_variance(totals)
     size = np.maximum(mean * (1 - mean) / np.where(variance > _NO_VARIANCE, variance, np.nan) - 1, 0.0)
     raw_alpha, raw_beta = mean * size, (1 - mean) * size
-    kept = (raw_alpha > 1) & (raw_beta > 1)
-    sharpness = np.maximum(size, 2.0)
+    kept = (raw_alpha > CLEAR_PEAK) & (raw_beta > CLEAR_PEAK)
+    sharpness = np.maximum(size, LEAST_SHARPNESS)
     alpha = np.where(kept, raw_alpha, 1 + mean * sharpness)
     beta = np.where(kept, raw_beta, 1 + (1 - mean) * sharpness)
     return Fits(mean, raw_alpha, raw_beta, alpha, beta, (alpha - 1) / (alpha + beta - 2))
@@ -70,8 +74,9 @@ class WundtCurve:
     """How much someone likes each strength of a stimulus in [0, 1], be it novelty or any other.
 
     With mean m and variance v, the raw fit is Beta(m s, (1 - m) s) where s = m (1 - m) / v - 1. `alpha` and
-    `beta` are the curve in use, which always has a peak, at `atp`, unless the stimuli never varied: then it
-    is flat and `atp` is 1. Calling the curve gives curiousness, the density over its peak.
+    `beta` are the curve in use: the raw fit where both of its parameters exceed 1.5, and otherwise
+    Beta(1 + m s, 1 + (1 - m) s) with s at least 2, which peaks at m. `atp` is the peak's place. If the
+    stimuli never varied, the curve is flat and `atp` is 1. Calling it gives curiousness: density over peak.
 
     >>> curve = WundtCurve.fit([0.2, 0.3, 0.4, 0.5, 0.6])
     >>> curve.shape, round(curve.alpha, 2), round(curve.beta, 2), round(curve.atp, 3)
