@@ -8,12 +8,21 @@ from typing import Annotated, Any
 import typer
 
 from curiopt.errors import InputError
+from curiopt.models import NAMES
 
 
-def _flag(*names: str, text: str, metavar: str | None = None, default: str | bool = False) -> Any:
+def _flag(
+    *names: str, text: str, metavar: str | None = None, default: str | bool = False, **more: Any
+) -> Any:
     return typer.Option(
-        *names, metavar=metavar, help=text, rich_help_panel="Candidates", show_default=default
+        *names, metavar=metavar, help=text, rich_help_panel="Candidates", show_default=default, **more
     )
+
+
+PastItems = Annotated[
+    int | None,
+    _flag("--past-items", metavar="N", text="Add N of each user's past items to the candidates.", min=0),
+]
 
 
 @dataclass(frozen=True)
@@ -25,7 +34,7 @@ class RecommenderFlags:
         _flag(
             "--recommender",
             metavar="NAME",
-            text="The model that proposes candidates. By default it suits the log.",
+            text=f"One of: {', '.join(NAMES)}. By default, one that suits the log.",
         ),
     ] = None
     options: Annotated[
@@ -42,15 +51,21 @@ class RecommenderFlags:
         ),
     ] = None
     n: Annotated[
-        int | None, _flag("-n", "--candidates", metavar="N", text="Candidates for each user.", default="50")
+        int | None,
+        _flag("-n", "--candidates", metavar="N", text="Candidates for each user.", default="50", min=1),
     ] = None
 
-    def over(self, saved: Mapping[str, Any]) -> dict[str, Any]:
+    def over(self, saved: Mapping[str, Any], past_items: int | None = None) -> dict[str, Any]:
         """The `candidates` table of a settings file, with the flags laid over it."""
         chosen = dict(saved)
         if self.recommender not in (None, chosen.get("model")):
             chosen.pop("options", None)  # They were another model's.
-        given = {"model": self.recommender, "n": self.n, "exclude_seen": self.exclude_seen}
+        given = {
+            "model": self.recommender,
+            "n": self.n,
+            "exclude_seen": self.exclude_seen,
+            "past_items": past_items,
+        }
         chosen |= {key: value for key, value in given.items() if value is not None}
         if self.options:
             chosen["options"] = {**chosen.get("options", {}), **parse_options(self.options, "--option")}

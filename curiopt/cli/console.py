@@ -70,7 +70,7 @@ def _cell(value: object, pattern: str | None) -> str:
 
 def time_by_stage() -> str:
     """The seconds that each outermost stage of this command has taken, as one line."""
-    return "Time: " + ", ".join(f"{name} {seconds:.2f} s" for name, seconds in _seconds.items())
+    return "Time: " + ", ".join(f"{name.lower()} {seconds:.2f} s" for name, seconds in _seconds.items())
 
 
 @contextmanager

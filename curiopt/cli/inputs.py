@@ -1,13 +1,14 @@
 """The flags that say how to read a user's files, shared by every command."""
 
 import csv
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from curiopt.data.columns import Preferred
+from curiopt.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -108,7 +109,7 @@ class FileFlags:
     def load_candidates(
         self, path: Path, *, score_column: str | None = None, beside_log: bool = False
     ) -> "pd.DataFrame":
-        """The candidates. Beside a log, the filter, header and sheet are the log's, and so may the names be."""
+        """The candidates. Beside a log, the filter, header and sheet are the log's alone."""
         from curiopt.data.reading import read_candidates
 
         name = _if_present if beside_log else lambda given: given
@@ -125,6 +126,14 @@ class FileFlags:
     def excluded(self) -> list[str]:
         """The ids of --exclude-items."""
         return [item for text in self.exclude_items or () for item in split_list(text)]
+
+    def refuse_all_but_exclusions(self, reason: str) -> None:
+        """Stop if a flag about files was given where no file is read."""
+        for field in fields(self):
+            if field.name != "exclude_items" and getattr(self, field.name):
+                raise InputError(
+                    f"--{field.name.replace('_', '-')} has no effect {reason}. Give it to curiopt fit."
+                )
 
     def _rows(self) -> dict[str, Any]:
         header = split_list(self.header) if self.header else None

@@ -1,6 +1,8 @@
 """The `curiopt` command: its subcommands, and how a failure is shown."""
 
 import importlib
+import io
+import signal
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -9,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from curiopt.cli import console
+from curiopt.cli import console, data
 from curiopt.cli.flags import with_flag_groups
 from curiopt.errors import InputError
 from curiopt_solvers.errors import ProblemError
@@ -19,6 +21,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 for name in ("demo", "recommend", "fit", "rerank", "compare", "evaluate", "tune", "explain"):
     if find_spec(f"curiopt.cli.{name}"):
         app.command()(with_flag_groups(getattr(importlib.import_module(f"curiopt.cli.{name}"), name)))
+app.add_typer(data.app, name="data")
 
 
 def _show_version(asked: bool) -> None:
@@ -61,4 +64,10 @@ def _fail(message: str, code: int) -> int:
 
 def main() -> None:
     """The entry point of the installed command."""
+    # Tables are UTF-8 whatever the locale, and no name may break a message.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    # Leave as Ctrl-C does, so that scratch files are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     sys.exit(run(sys.argv[1:]))

@@ -17,7 +17,7 @@ from curiopt.curiosity.roster import Roster
 from curiopt.curiosity.settings import CuriositySettings, Period
 from curiopt.curiosity.window import Window
 from curiopt.curiosity.wundt import WundtCurve, curve_of
-from curiopt.data.ids import Codes
+from curiopt.data.ids import Codes, Vocabulary
 from curiopt.data.log import Log
 from curiopt.data.times import Times
 from curiopt.progress import stage
@@ -56,6 +56,10 @@ class Snapshot:
     def with_tally(self, tally: Totals) -> "Snapshot":
         """The same users as part of the population that has this tally."""
         return replace(self, tally=tally, population=curve_of(tally[:TOTALS]))
+
+    def with_item_ids(self, ids: Vocabulary) -> "Snapshot":
+        """The same users, with these items known although none of them played any."""
+        return replace(self, catalogue=self.catalogue.with_ids(ids)[0])
 
     def grown(self, log: Log | None, items: pd.DataFrame | None) -> "Snapshot":
         """The snapshot that also knows these events, of any time, and these rows of the item table."""

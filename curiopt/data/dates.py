@@ -1,4 +1,4 @@
-"""A file's time column as instants. What could be read in two ways is refused, with the flag that settles it."""
+"""A file's time column as instants. What is ambiguous is refused, with the flag that settles it."""
 
 import logging
 import re

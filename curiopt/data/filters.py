@@ -1,4 +1,4 @@
-"""Leaving rows out: those that lack a value, fail a condition or hold an excluded item. Each count is told."""
+"""Leaving rows out: those that lack a value, fail a condition or hold an excluded item."""
 
 import logging
 import operator

@@ -45,11 +45,11 @@ def read_events(
 ) -> pd.DataFrame:
     """Read a log from CSV, TSV, Parquet (a file or a folder), JSON Lines or xlsx, compressed or not.
 
-    Returns user_id and item_id and, where the file has them, timestamp (UTC), rating, artist and tags. Text is
-    categorical. Usual column names are recognised; `user_column` and its like name others, and "none" ignores
-    one. Rows that lack a user, item or time are left out with a warning, as are those that fail a condition
-    in `where` ("Quantity > 0") or hold one of `exclude_items`. Each option is the flag of the same name in
-    docs/files.md. With `need_times`, a log without times is refused.
+    Returns user_id and item_id and, where the file has them, timestamp (UTC), rating, artist and tags. Text
+    is categorical. Usual column names are recognised; `user_column` and its like name others, and "none"
+    ignores one. Rows that lack a user, item or time are left out and counted, as are those that fail a
+    condition in `where` ("Quantity > 0") or hold one of `exclude_items`. Each option is the flag of the same
+    name in docs/files.md. With `need_times`, a log without times is refused.
     """
     check_time_options(date_format, time_unit)
     conditions = [filters.Condition.parse(text) for text in ([where] if isinstance(where, str) else where)]
@@ -59,7 +59,7 @@ def read_events(
     layout = Layout(
         encoding=encoding, delimiter=delimiter, decimal=decimal, quotes=quotes, header=header, sheet=sheet
     )
-    with stage("read"):
+    with stage("Reading"):
         table = _Table.read(path, layout, wanted)
         time = table.roles.get("timestamp")
         # Other conditions come first, so that they can set aside rows whose time is unreadable.
@@ -105,7 +105,7 @@ def read_items(
     layout = Layout(
         encoding=encoding, delimiter=delimiter, decimal=decimal, quotes=quotes, header=header, sheet=sheet
     )
-    with stage("read"):
+    with stage("Reading"):
         table = _Table.read(path, layout, Wanted(named, ["item_id"], item_table=True))
         table.drop_incomplete(_IDS)
         items = one_row_each(table.with_others(table.by_role(tag_separator)), table.where)
@@ -141,7 +141,7 @@ def read_candidates(
     layout = Layout(
         encoding=encoding, delimiter=delimiter, decimal=decimal, quotes=quotes, header=header, sheet=sheet
     )
-    with stage("read"):
+    with stage("Reading"):
         table = _Table.read(path, layout, Wanted(named, [*_IDS, "score"]))
         table.drop_incomplete(_IDS)
         table.apply(conditions)

@@ -191,7 +191,7 @@ class _Parser:
         if quotes and ("unterminated quote" in report or (too_long and '"' in report)):
             return _OpenQuoteError(line)
         if "Expected Number of Columns" in report:
-            cause = f"more fields than the header's {self.fields}. Put text that holds {self.delimiter!r} in quotes."
+            cause = f"more than {self.fields} fields. Quote text that holds {self.delimiter!r}."
         elif too_long:
             cause = f"a field is above the limit of {MAX_FIELD_LENGTH:,} characters. Shorten it."
         else:

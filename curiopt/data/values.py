@@ -1,4 +1,4 @@
-"""From cells to ids, text, numbers and truth values. Text is categorical, so each distinct cell is read once."""
+"""From cells to ids, text, numbers and truth values. Each distinct text is read once."""
 
 import logging
 import warnings

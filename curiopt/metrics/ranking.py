@@ -44,7 +44,7 @@ def short_head(training: Events, *, head: float = 1 / 3) -> pd.Index:
     ['a']
     """
     past = Pairs(training)
-    return pd.Index(past.items.ids[_head_codes(past, head)], name="item_id")
+    return pd.Index(past.items.ids[_head_codes(past, head)].tolist(), name="item_id")
 
 
 def sampled_recall(

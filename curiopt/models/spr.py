@@ -48,7 +48,7 @@ class SPR(FactorModel):
     loss: str = "logistic"
     alpha: float = 0.5
     threshold: float | None = None
-    sampling: str = "pairs"
+    sampling: str = "users"
     neighbours: int = 32
     factors: int = 100
     epochs: int | None = None

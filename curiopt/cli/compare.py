@@ -1,0 +1,255 @@
+"""`curiopt compare`: solvers side by side."""
+
+import dataclasses
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from curiopt.cli import console
+from curiopt.cli.candidates import RecommenderFlags
+from curiopt.cli.inputs import FileFlags, split_list
+from curiopt.cli.program import ProgramFlags
+from curiopt.data.atomic import check_file, check_folder
+from curiopt.errors import InputError
+from curiopt.progress import stage
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from curiopt.studies.instances import Instance
+
+USERS = 200
+
+
+@dataclasses.dataclass(frozen=True)
+class _Field:
+    """The instances, what the report should say of them, and the co-factorization's row if asked for."""
+
+    instances: "list[Instance]"
+    settings: dict[str, object]
+    factorization: "pd.DataFrame | None" = None
+
+
+def _flag(*names: str, text: str, metavar: str | None = None, default: str | bool = False) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, show_default=default)
+
+
+def compare(
+    files: FileFlags,
+    program: ProgramFlags,
+    source: RecommenderFlags,
+    events: Annotated[
+        Path | None,
+        typer.Argument(metavar="[EVENTS]", help="A log, whose users' programs are the instances."),
+    ] = None,
+    instances: Annotated[
+        Path | None, _flag("--instances", metavar="FILE", text="Take the instances from a Parquet file.")
+    ] = None,
+    family: Annotated[
+        list[str] | None,
+        _flag(
+            "--family",
+            metavar="NAMES",
+            text="Simulate them: uncorrelated, weakly-correlated, strongly-correlated, wundt, ties, "
+            "barely-feasible, or all.",
+        ),
+    ] = None,
+    sizes: Annotated[
+        str | None, _flag("--sizes", metavar="N,N", text="Items in a family's programs.", default="50,500")
+    ] = None,
+    count: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help=f"Instances: 5 a family and size, {USERS} users, or a whole file."
+        ),
+    ] = None,
+    solvers: Annotated[
+        list[str] | None,
+        _flag(
+            "--solvers",
+            metavar="A,B",
+            text="exact, lagrangian, greedy, cbc, highs, cvxpy, cpsat, auto, or your own as mymodule:fn.",
+            default="all installed",
+        ),
+    ] = None,
+    time_limit: Annotated[float, typer.Option(metavar="SECONDS", help="For each solve.")] = 5.0,
+    repeats: Annotated[int, typer.Option(min=1, metavar="N", help="Solves of each instance.")] = 1,
+    warm_up_limit: Annotated[
+        float, typer.Option(metavar="SECONDS", help="For your own solver's first calls, which may compile.")
+    ] = 30.0,
+    factorization: Annotated[
+        bool, _flag("--factorization", text="With EVENTS: add a row for the SGD co-factorization.")
+    ] = False,
+    seed: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Of families, training and the users drawn.")
+    ] = 0,
+    output: Annotated[
+        Path | None, _flag("-o", "--output", metavar="DIR", text="Write results.csv and report.html here.")
+    ] = None,
+    figures: Annotated[
+        list[str] | None, _flag("--figures", metavar="FORMATS", text="Also write each plot: pdf, svg, png.")
+    ] = None,
+    save_instances: Annotated[
+        Path | None,
+        _flag("--save-instances", metavar="FILE", text="Write the instances and best answers as Parquet."),
+    ] = None,
+) -> None:
+    """Compare solvers' quality and runtime on a log's programs, a file of them, or simulated families."""
+    if [events, instances, family].count(None) != 2:
+        raise InputError("Give one source of instances: EVENTS, --instances FILE or --family NAME.")
+    if sizes is not None and family is None:
+        raise InputError("--sizes is for --family. A log's programs have as many items as -n says.")
+    if events is None:
+        _refuse_flags_for_logs(files, program, source, factorization, simulated=family is not None)
+
+    from curiopt.reports.compare import write_comparison
+    from curiopt.studies import compare_solvers
+    from curiopt.studies.instances_file import write_instances
+
+    _check_outputs(output, _listed(figures), save_instances)
+    compare_solvers.check_limits(time_limit, warm_up_limit)
+    named = None if solvers is None else _listed(solvers)
+    if events is not None:
+        compare_solvers.check_solvers(named)  # Before training, which can be long.
+        field = _from_log(events, files, program, source, count or USERS, seed, factorization)
+    elif instances is not None:
+        field = _from_file(instances, count)
+    else:
+        field = _from_families(_listed(family), sizes, source.n, program.k, count, seed)
+
+    results = compare_solvers.compare(
+        field.instances, named, time_limit=time_limit, repeats=repeats, warm_up_limit=warm_up_limit
+    )
+    if output is not None:
+        with stage("Report"):
+            write_comparison(
+                results,
+                output,
+                figures=_listed(figures),
+                settings=field.settings,
+                factorization=field.factorization,
+            )
+    if save_instances is not None:
+        save_instances.parent.mkdir(parents=True, exist_ok=True)
+        write_instances(field.instances, save_instances, results=results)
+    _show(results, field.factorization)
+    if output is not None:
+        console.say(f"Wrote {output / 'results.csv'} and {output / 'report.html'}.")
+
+
+def _listed(texts: list[str] | None) -> list[str]:
+    return [name for text in texts or () for name in split_list(text)]
+
+
+def _check_outputs(output: Path | None, figures: list[str], save_instances: Path | None) -> None:
+    from curiopt.reports.compare import check_figure_formats
+    from curiopt.studies.instances_file import check_instances_name
+
+    if check_figure_formats(figures) and output is None:
+        raise InputError("--figures needs a folder to write in; add -o DIR.")
+    if output is not None:
+        check_folder(output)
+    if save_instances is not None:
+        check_instances_name(save_instances)
+        if save_instances.parent != output or save_instances.exists():
+            check_file(save_instances)
+
+
+def _refuse_flags_for_logs(
+    files: FileFlags, program: ProgramFlags, source: RecommenderFlags, factorization: bool, *, simulated: bool
+) -> None:
+    if simulated:
+        program, source = dataclasses.replace(program, k=None), dataclasses.replace(source, n=None)
+    for given, what in (
+        (factorization, "--factorization needs"),
+        (files != FileFlags(), "--items and the flags for reading files need"),
+        (program != ProgramFlags(), "--settings, rules and the program's numbers need"),
+        (source != RecommenderFlags(), "the flags for candidates need"),
+    ):
+        if given:
+            raise InputError(f"{what} EVENTS: the programs of a file or a family are already made.")
+
+
+def _from_families(
+    names: list[str], sizes: str | None, n: int | None, k: int | None, count: int | None, seed: int
+) -> _Field:
+    from curiopt.studies.instances import family_instances
+    from curiopt_solvers.families import NAMES
+
+    if sizes is not None and n is not None:
+        raise InputError("-n and --sizes both give the families' size. Give one of them.")
+    if sizes is not None and not all(size.isdecimal() for size in split_list(sizes)):
+        raise InputError(f"--sizes is {sizes!r}. Write whole numbers, as in --sizes 50,5000.")
+    given: dict[str, Any] = {
+        "n": n if sizes is None else [*map(int, split_list(sizes))],
+        "k": k,
+        "count": count,
+    }
+    names = [each for name in names for each in (NAMES if name == "all" else [name])]
+    made = family_instances(
+        names, seed=seed, **{key: value for key, value in given.items() if value is not None}
+    )
+    listed = ", ".join(map(str, dict.fromkeys(instance.problem.n for instance in made)))
+    return _Field(
+        made,
+        {"instances": f"{len(made):,} simulated", "families": ", ".join(names), "n": listed, "seed": seed},
+    )
+
+
+def _from_file(path: Path, count: int | None) -> _Field:
+    from curiopt.studies.instances_file import read_instances
+
+    by_family: dict[str, list[Instance]] = {}
+    for instance in read_instances(path):
+        by_family.setdefault(instance.family, []).append(instance)
+    taken = [instance for members in by_family.values() for instance in members[:count]]
+    which = "all" if count is None else f"the first {count:,} of each family"
+    return _Field(taken, {"instances": f"{len(taken):,} from {path.name} ({which})"})
+
+
+def _from_log(
+    events: Path,
+    files: FileFlags,
+    program: ProgramFlags,
+    source: RecommenderFlags,
+    count: int,
+    seed: int,
+    factorization: bool,
+) -> _Field:
+    from curiopt import pipeline
+    from curiopt.curiosity.model import CuriosityModel
+    from curiopt.data.log import as_log
+    from curiopt.studies.instances import check_rules, user_instances
+
+    settings = program.settings()
+    candidates = source.over(settings.candidates)
+    check_rules(settings)
+    pipeline.check_source(candidates)
+    table, items = files.load(events)
+    log = as_log(table)
+    curiosity = CuriosityModel().fit(log, items)
+    fitted = pipeline.fit_recommender(log, curiosity, candidates, seed=seed)
+    scored = curiosity.score(pipeline.propose(fitted, candidates, seed=seed))
+    made = user_instances(scored, settings, count=count, seed=seed)
+    described = {
+        "instances": f"{len(made):,} users of {events.name}",
+        "candidates": fitted.recommender.name,
+        **settings.options(),
+        "rules": ", ".join(rule.name for rule in settings.rules) or None,
+        "seed": seed,
+    }
+    return _Field(made, described)
+
+
+def _show(results: "pd.DataFrame", factorization: "pd.DataFrame | None") -> None:
+    from curiopt.reports.compare import conclusion, in_words
+    from curiopt.studies.compare_summary import summarise_comparison
+
+    table = summarise_comparison(results).drop(columns=["instances", "answered", "failed"])
+    console.print_table(in_words(table))
+    if factorization is not None:
+        console.out.print()
+        console.print_table(in_words(factorization))
+    for line in conclusion(results):
+        console.say(line)

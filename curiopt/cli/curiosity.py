@@ -1,0 +1,76 @@
+"""The flags of the curiosity model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from curiopt.cli.candidates import parse_options
+from curiopt.cli.inputs import FileFlags
+from curiopt.errors import InputError
+
+if TYPE_CHECKING:
+    from curiopt.curiosity.model import CuriosityModel
+    from curiopt.data.log import Log
+
+_PANEL = "The curiosity model"
+
+
+@dataclass(frozen=True)
+class CuriosityFlags:
+    """How to fit the curiosity model."""
+
+    settings: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--curiosity",
+            metavar="NAME=VALUE",
+            help="A setting of the model, as in window_days=90 or rho_time=0.02. Repeatable.",
+            rich_help_panel=_PANEL,
+        ),
+    ] = None
+    derive_tags: Annotated[
+        int | None,
+        typer.Option(
+            "--derive-tags",
+            metavar="N",
+            min=1,
+            help="Tag the items that have no tags with N clusters of what users have together.",
+            rich_help_panel=_PANEL,
+        ),
+    ] = None
+
+    def options(self) -> dict[str, Any]:
+        """The arguments of `CuriosityModel`, checked."""
+        import inspect
+
+        from curiopt.curiosity.model import CuriosityModel
+
+        options = parse_options(self.settings or [], "--curiosity")
+        known = [
+            name for name in inspect.signature(CuriosityModel).parameters if not name.endswith("_column")
+        ]
+        for name in options.keys() - known:
+            raise InputError(f"--curiosity has no setting {name!r}. Choose from: {', '.join(known)}.")
+        CuriosityModel(**options)
+        return options
+
+    def fit(self, events: Path, files: FileFlags, *, seed: int = 0) -> "tuple[CuriosityModel, Log]":
+        """Read the log and fit the model. The log comes back as codes, and its table is freed."""
+        from curiopt import pipeline
+        from curiopt.curiosity.model import CuriosityModel
+        from curiopt.data.log import as_log
+        from curiopt.progress import stage
+
+        model = CuriosityModel(**self.options())
+        with stage("Reading"):
+            table, items = files.load(events)
+            log = as_log(table)
+            del table
+        return pipeline.fit_curiosity(model, log, items, derive_tags=self.derive_tags, seed=seed), log
+
+    def refuse(self, reason: str) -> None:
+        """Stop if any of these flags was given where it can have no effect."""
+        if self != CuriosityFlags():
+            raise InputError(f"--curiosity and --derive-tags have no effect {reason}. Leave them out.")

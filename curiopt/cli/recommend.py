@@ -1,0 +1,77 @@
+"""`curiopt recommend`: from a log, or a saved model, to lists."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from curiopt.cli.candidates import PastItems, RecommenderFlags
+from curiopt.cli.curiosity import CuriosityFlags
+from curiopt.cli.inputs import FileFlags, split_list
+from curiopt.cli.program import ProgramFlags
+from curiopt.cli.serving import Scheduler, Seed, ServingFlags
+from curiopt.errors import InputError
+
+
+def recommend(
+    serving: ServingFlags,
+    program: ProgramFlags,
+    candidates: RecommenderFlags,
+    curiosity: CuriosityFlags,
+    files: FileFlags,
+    events: Annotated[
+        Path | None, typer.Argument(metavar="EVENTS", help="The log: a user, an item and a time in each row.")
+    ] = None,
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Serve from a file of curiopt fit, in place of a log.")
+    ] = None,
+    users: Annotated[
+        str | None, typer.Option(metavar="ID,ID", help="Serve these users.", show_default="everyone")
+    ] = None,
+    past_items: PastItems = None,
+    seed: Seed = 0,
+    scheduler: Scheduler = None,
+) -> None:
+    """Make each user's list from a log: train a recommender, then solve each user's program."""
+    _check_origin(events, model)
+    settings = program.settings()
+    source = candidates.over(settings.candidates, past_items)
+    serving.check(settings, [events, model, files.items, program.file])
+    chosen = None if users is None else split_list(users)
+    if chosen == []:
+        raise InputError("--users names nobody. Give ids, separated by commas.")
+
+    from curiopt import pipeline
+
+    pipeline.check_source(source)
+    if scheduler is not None:
+        if events is None or users or curiosity.derive_tags:
+            raise InputError("--model, --users and --derive-tags do not work with recommend --scheduler.")
+        import dataclasses
+
+        from curiopt.cli import cluster
+
+        shared = serving.on_cluster(files, dataclasses.replace(settings, candidates=source))
+        cluster.recommend(scheduler, events, curiosity_options=curiosity.options(), **shared)
+        return
+    if events is not None:
+        fitted_curiosity, log = curiosity.fit(events, files, seed=seed)
+        fitted = pipeline.fit_recommender(log, fitted_curiosity, source, seed=seed)
+        del log
+    elif model is not None:
+        curiosity.refuse("on a saved model")
+        files.refuse_all_but_exclusions("on a saved model")
+        fitted = pipeline.load(model, source)
+    # A log's excluded items never reached the model.
+    excluded = files.excluded() if events is None else []
+    proposed = pipeline.propose(fitted, source, users=chosen, excluded=excluded, seed=seed)
+    serving.serve(serving.score(fitted.curiosity, proposed), settings)
+
+
+def _check_origin(events: Path | None, model: Path | None) -> None:
+    if events is None and model is None:
+        raise InputError("Name a log (curiopt recommend EVENTS), or a file of curiopt fit (--model FILE).")
+    if events is not None and model is not None:
+        raise InputError(
+            f"Give a log or a saved --model, not both. To choose a recommender: --recommender {model}."
+        )

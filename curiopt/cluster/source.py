@@ -1,0 +1,242 @@
+"""A Parquet file or folder, read a piece at a time and cleaned as one process would clean the whole."""
+
+import logging
+import threading
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.dataset as ds
+
+from curiopt.cluster.tasks import require_visible
+from curiopt.data import values
+from curiopt.data.atomic import PathLike
+from curiopt.data.columns import Wanted, column_named, listing
+from curiopt.data.dates import check_time_options, read_times
+from curiopt.data.files import parquet_dataset
+from curiopt.data.filters import Condition
+from curiopt.data.ids import encode, id_text
+from curiopt.data.layout import Cells, gather
+from curiopt.errors import CurioptWarning, InputError
+
+_IDS = ("user_id", "item_id")
+_STIMULI = ("novelty", "curiousness", "atp")
+_INCOMPLETE = "that lack a user, item or time"
+
+# Catching warnings changes the whole process, so a worker's threads take turns at it.
+_catching = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Source:
+    """Parquet events or candidates whose reading needs options. They are those of `read_events`."""
+
+    path: PathLike
+    _: KW_ONLY
+    user_column: str | None = None
+    item_column: str | None = None
+    time_column: str | None = None
+    score_column: str | None = None
+    date_format: str | None = None
+    time_unit: str | None = None
+    where: str | Sequence[str] = ()
+    exclude_items: Iterable[object] = ()
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Consecutive row groups, which one task reads. `first` counts the rows before them."""
+
+    fragments: list[Any]
+    first: int
+
+
+@dataclass
+class Notes:
+    """What reading found, to be added up over the pieces and told once."""
+
+    kept: int = 0
+    left_out: Counter[str] = field(default_factory=Counter)
+    excluded: set[str] = field(default_factory=set)
+    time_scales: set[int] = field(default_factory=set)
+    warnings: list[str] = field(default_factory=list)
+
+    def add(self, other: "Notes") -> None:
+        self.kept += other.kept
+        self.left_out.update(other.left_out)
+        self.excluded |= other.excluded
+        self.time_scales |= other.time_scales
+        self.warnings += other.warnings
+
+
+class Reader:
+    """A source whose columns have been found. It is made by the client and sent to the workers."""
+
+    def __init__(self, source: Source | PathLike, kind: str) -> None:
+        self.source = source = source if isinstance(source, Source) else Source(source)
+        self.kind, self.where, self.path = kind, str(source.path), Path(source.path).expanduser().resolve()
+        check_time_options(source.date_format, source.time_unit)
+        self.conditions = [Condition.parse(text) for text in _many(source.where)]
+        self.excluded = list(dict.fromkeys(map(id_text, _many(source.exclude_items))))
+        named = {"user_id": source.user_column, "item_id": source.item_column}
+        if kind == "events":
+            named["timestamp"] = source.time_column
+            wanted = Wanted(named, list(named), [condition.column for condition in self.conditions])
+        else:
+            named["score"] = source.score_column
+            wanted = Wanted(named | dict.fromkeys((*_STIMULI, "artist", "tags")), list(named))
+        self.schema = self._dataset().schema
+        self.roles = wanted.find(self.schema.names, self.where)
+        self.columns = wanted.select(self.schema.names, self.where)
+
+    def pieces(self, rows: int) -> tuple[list[Piece], int]:
+        """The source in pieces of at least so many rows, and the number of all its rows."""
+        pieces, total = [Piece([], 0)], 0
+        for file in self._dataset().get_fragments():
+            for group in file.split_by_row_group():
+                if total - pieces[-1].first >= rows:
+                    pieces.append(Piece([], total))
+                pieces[-1].fragments.append(group)
+                total += group.row_groups[0].num_rows
+        if not total:
+            raise InputError(f"{self.where} has no rows.")
+        return pieces, total
+
+    def read(self, piece: Piece, rows: int, notes: Notes) -> Iterator[pd.DataFrame]:
+        """On a worker: the piece as clean tables of about so many rows, however large its row groups are."""
+        require_visible(self.path)
+        first = piece.first
+        for batches in self._batches(piece, rows):
+            table = gather(pa.RecordBatchReader.from_batches(batches[0].schema, batches))
+            frame = Cells(table, self.schema.names).frame()
+            frame.index += first
+            first += len(frame)
+            with _catching, warnings.catch_warnings(record=True, action="always") as caught:
+                frame = self._clean(frame, notes)
+            notes.warnings += [str(w.message) for w in caught or () if w.category is CurioptWarning]
+            if len(frame):
+                yield frame
+
+    def tell(self, notes: Notes) -> None:
+        """On the client: report what the workers left out."""
+        report, total = logging.getLogger("curiopt").info, notes.kept + notes.left_out.total()
+        if len(notes.time_scales) > 1:
+            raise InputError(f"{self.where}: its times seem to be in several units. Give --time-unit.")
+        alarms = list(dict.fromkeys(notes.warnings))
+        if absent := [text for text in self.excluded if text not in notes.excluded]:
+            alarms.append(f"{self.where}: no row has the excluded item {listing(absent)}.")
+        for reason, count in notes.left_out.items():
+            line = f"{self.where}: left out {count:,} of {total:,} rows {reason}."
+            if reason != _INCOMPLETE:
+                report(line)
+            elif count:
+                alarms.append(line)
+        for alarm in alarms:
+            warnings.warn(alarm, CurioptWarning, stacklevel=2)
+        if not notes.kept:
+            raise InputError(f"{self.where}: all {total:,} rows were left out. Nothing is left.")
+        report(f"{self.where}: {notes.kept:,} {self.kind}.")
+
+    def _dataset(self) -> ds.Dataset:
+        if not self.path.exists():
+            raise InputError(f"{self.where}: no such file.")
+        try:
+            return parquet_dataset(self.path, self.where)
+        except pa.ArrowException as error:
+            cause = str(error).splitlines()[0].rstrip(".")
+            raise InputError(f"{self.where}: a cluster reads Parquet only; convert it. ({cause})") from None
+
+    def _batches(self, piece: Piece, rows: int) -> Iterator[list[pa.RecordBatch]]:
+        streaming = ds.ParquetFragmentScanOptions(pre_buffer=False, use_buffered_stream=True)
+        options = {"batch_size": rows, "batch_readahead": 0, "use_threads": False}
+        held, count = [], 0
+        try:
+            for fragment in piece.fragments:
+                for batch in fragment.to_batches(
+                    self.schema, self.columns, fragment_scan_options=streaming, **options
+                ):
+                    held.append(batch)
+                    count += len(batch)
+                    if count >= rows:
+                        yield held
+                        held, count = [], 0
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"{self.where} is truncated or damaged: {str(error).splitlines()[0]}") from None
+        if count:
+            yield held
+
+    def _clean(self, frame: pd.DataFrame, notes: Notes) -> pd.DataFrame:
+        numbers, time = values.Numbers(self.where), self.roles.get("timestamp")
+        for name in frame.columns:
+            frame[name] = values.tidy(frame[name], self.where, guarded=False)
+        for role in _IDS:
+            frame[self.roles[role]] = values.as_ids(frame[self.roles[role]], self.where)
+        if time:
+            frame[time] = values.without_gaps(frame[time])
+        needed = [self.roles[role] for role in (*_IDS, "timestamp") if role in self.roles]
+        frame = _keep(frame, frame[needed].notna().all(axis=1).to_numpy(), _INCOMPLETE, notes)
+        frame = self._without_excluded(self._passing(frame, notes, on_time=False), notes)
+        if time and len(frame):
+            frame[time] = self._times(frame[time], numbers, notes)
+            frame = self._passing(frame, notes, on_time=True)
+        notes.kept += len(frame)
+        names = {name: role for role, name in self.roles.items()}
+        if self.kind == "events":
+            return frame[list(names)].rename(columns=names)
+        for role in self.roles.keys() & {"score", *_STIMULI}:
+            frame[self.roles[role]] = self._finite(frame[self.roles[role]], numbers)
+        others = {name: numbers.typed(frame[name]) for name in frame.columns if name not in names}
+        return pd.DataFrame({role: frame[name] for name, role in names.items()}).assign(
+            **{f"file_{name}" if name in self.roles else name: column for name, column in others.items()}
+        )
+
+    def _passing(self, frame: pd.DataFrame, notes: Notes, *, on_time: bool) -> pd.DataFrame:
+        for condition in self.conditions:
+            name = column_named(condition.column, self.schema.names, self.roles, self.where)
+            if len(frame) and (name == self.roles.get("timestamp")) == on_time:
+                holds = condition.holds(frame[name], values.Numbers(self.where))
+                frame = _keep(frame, holds, f"that fail '{condition}'", notes)
+        return frame
+
+    def _without_excluded(self, frame: pd.DataFrame, notes: Notes) -> pd.DataFrame:
+        if not self.excluded:
+            return frame
+        codes, items = encode(frame[self.roles["item_id"]], f"{self.where}: item_id")
+        present = {text: code for text in self.excluded if (code := items.code(text)) >= 0}
+        notes.excluded.update(present)
+        reason = f"of excluded items ({listing(self.excluded, 10)})"
+        return _keep(frame, ~np.isin(codes, list(present.values())), reason, notes)
+
+    def _times(self, column: pd.Series, numbers: values.Numbers, notes: Notes) -> pd.Series:
+        times = read_times(column, numbers, self.source.date_format, self.source.time_unit)
+        if column.dtype.kind in "iuf" and not (self.source.time_unit or self.source.date_format):
+            # The unit of Unix time is told from its size, and every piece must come to the same one.
+            row = int(column.abs().argmax())
+            if micros := times.iloc[row].timestamp() * 1e6:
+                notes.time_scales.add(round(np.log10(micros / column.iloc[row])))
+        return times
+
+    def _finite(self, column: pd.Series, numbers: values.Numbers) -> values.Floats:
+        floats = numbers.read(column)
+        if not np.isfinite(floats).all():
+            row = column.index[np.isfinite(floats).argmin()]
+            raise InputError(
+                f"{self.where}: {column.name} is {column[row]} in data row {row}, not a finite number. "
+                "Correct or remove the row."
+            )
+        return floats
+
+
+def _keep(frame: pd.DataFrame, kept: "np.ndarray[Any, Any]", reason: str, notes: Notes) -> pd.DataFrame:
+    notes.left_out[reason] += len(frame) - int(kept.sum())
+    return frame if kept.all() else frame[kept].copy()
+
+
+def _many(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str) else list(given)

@@ -1,0 +1,97 @@
+"""Reaching a Dask cluster, and running a function over many arguments on it."""
+
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
+
+from curiopt.errors import InputError
+from curiopt.progress import stage
+
+Client = Any
+"""A `distributed.Client`."""
+Result = TypeVar("Result")
+
+_LOOPBACK = "127.0.0.1"
+
+
+@contextmanager
+def connect(scheduler: str) -> Iterator[Client]:
+    """A client of the scheduler at this address or, for "local", of a cluster that lasts for the block."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask. Install it with: pip install 'curiopt[dask]'") from None
+    with ExitStack() as stack:
+        target = stack.enter_context(local_cluster()) if scheduler == "local" else scheduler
+        try:
+            client = Client(target, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"--scheduler {scheduler}: no Dask scheduler answers ({error}). "
+                "Give its address, as in tcp://HOST:8786, or the word local."
+            ) from None
+        yield stack.enter_context(client)
+
+
+def local_cluster(workers: int | None = None) -> Any:
+    """A worker process for each core, reachable from this machine alone and without a dashboard."""
+    from dask.system import CPU_COUNT
+    from distributed import LocalCluster
+
+    return LocalCluster(
+        n_workers=workers or CPU_COUNT,
+        threads_per_worker=1,
+        host=_LOOPBACK,
+        # The scheduler serves HTTP even without a dashboard; port 0 keeps two clusters from colliding.
+        dashboard_address=f"{_LOOPBACK}:0",
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.CRITICAL,
+    )
+
+
+def threads(client: Client) -> int:
+    """How many tasks the cluster runs at once."""
+    return max(1, sum(map(int, client.nthreads().values())))
+
+
+def submit(client: Client, function: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> list[Any]:
+    """A future for each tuple of arguments. They are never merged with earlier ones: files may have changed."""
+    return [client.submit(function, *arguments, pure=False) for arguments in calls]
+
+
+def run(
+    client: Client, name: str, function: Callable[..., Result], calls: Iterable[tuple[Any, ...]]
+) -> Iterator[Result]:
+    """The function's result for each tuple of arguments, in order. On an error the rest are cancelled."""
+    if not client.nthreads():
+        logging.getLogger("curiopt").info("The cluster has no worker; waiting for one.")
+    pending = submit(client, function, calls)[::-1]
+    try:
+        with stage(name, len(pending)) as advance:
+            while pending:
+                yield result(pending.pop())
+                advance(1)
+    finally:
+        if pending:
+            client.cancel(pending)
+
+
+def result(future: Any) -> Any:
+    """A future's result, or its task's own error."""
+    from distributed import KilledWorker
+
+    try:
+        return future.result()
+    except KilledWorker:
+        raise InputError(
+            "One task lost its worker several times over, most likely for lack of memory. "
+            "Give the workers more memory or fewer threads, or use more partitions."
+        ) from None
+
+
+def require_visible(path: os.PathLike[str]) -> None:
+    """On a worker: refuse a path that the client has and this worker lacks."""
+    if not os.access(path, os.F_OK):
+        raise InputError(f"{path}: a worker cannot see it. Use storage that all workers mount at one path.")

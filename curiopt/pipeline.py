@@ -1,0 +1,199 @@
+"""The main job from end to end: fit both models, propose candidates, score them and rerank.
+
+A `source` is the `candidates` table of a settings file: model, options, n, exclude_seen and past_items,
+each optional.
+"""
+
+import dataclasses
+import logging
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from curiopt import models
+from curiopt.curiosity.model import CuriosityModel
+from curiopt.data.archive import Section, read_section, write_archive
+from curiopt.data.atomic import PathLike
+from curiopt.data.ids import encode, id_text
+from curiopt.data.limits import check_candidates
+from curiopt.data.log import Log
+from curiopt.data.writing import write_table
+from curiopt.errors import CurioptWarning, InputError
+from curiopt.progress import stage
+
+if TYPE_CHECKING:
+    from curiopt.models.base import Model
+    from curiopt.reranking.settings import Settings
+
+Source = Mapping[str, Any]
+
+CANDIDATES = 50
+_SERVING = ("n", "exclude_seen", "past_items")
+
+_report = logging.getLogger("curiopt").info
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """Both models, and how to draw candidates unless a run says otherwise."""
+
+    curiosity: CuriosityModel
+    recommender: "Model"
+    serving: Source
+
+    def save(self, path: PathLike) -> None:
+        """Write one file, from which each model can also be loaded alone."""
+        sections = {"curiosity": self.curiosity.to_section(), "recommender": self.recommender.to_section()}
+        write_archive(path, {**sections, "serving": Section(dict(self.serving), {})})
+
+
+def load(path: PathLike, source: Source) -> Fitted:
+    """Read what `Fitted.save` wrote, and refuse a `source` that asks for another recommender."""
+    with stage("Reading"):
+        model = models.load(path)
+        asked = {"model": source.get("model", model.name), **source.get("options", {})}
+        held = {"model": model.name, **_options(model)}
+        for name, value in asked.items():
+            if held.get(name) != (tuple(value) if isinstance(value, list) else value):
+                raise InputError(
+                    f"{path} was fitted with {name} = {held.get(name)}, not {value}. Fit it again."
+                )
+        return Fitted(CuriosityModel.load(path), model, read_section(path, "serving").settings)
+
+
+def check_source(source: Source) -> None:
+    """Refuse what can be refused before any file is read."""
+    check_candidates(source.get("n", CANDIDATES) + source.get("past_items", 0), "each user")
+    if "model" in source:
+        models.create(source["model"], **{"curiosity": CuriosityModel(), **source.get("options", {})})
+
+
+def fit_curiosity(
+    curiosity: CuriosityModel, log: Log, items: pd.DataFrame | None, *, derive_tags: int | None, seed: int
+) -> CuriosityModel:
+    """Fit the curiosity model, on tags derived from co-occurrence if `derive_tags` gives their number."""
+    if derive_tags:
+        with stage("Deriving tags"):
+            items = _with_tags(items, models.derive_tags(log, tags=derive_tags, seed=seed))
+    with stage("Curiosity"):
+        return curiosity.fit(log, items)
+
+
+def fit_recommender(log: Log, curiosity: CuriosityModel, source: Source, *, seed: int) -> Fitted:
+    """Train the model that `source` names, or else the default for this log."""
+    with stage("Training"):
+        model, exclude_seen = _choose(log, curiosity, source, seed)
+        model.fit(log)
+    given = {key: source[key] for key in _SERVING if key in source}
+    return Fitted(curiosity, model, {"exclude_seen": exclude_seen, **given})
+
+
+def propose(
+    fitted: Fitted,
+    source: Source,
+    *,
+    users: Sequence[str] | None = None,
+    excluded: Sequence[str] = (),
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Each user's candidates, none of them an `excluded` item."""
+    chosen = {**fitted.serving, **source}
+    n, past, model = chosen.get("n", CANDIDATES), chosen.get("past_items"), fitted.recommender
+    with stage("Candidates"):
+        candidates = model.recommend(users, n=n + len(excluded), exclude_seen=chosen["exclude_seen"])
+        if excluded:
+            candidates = _without(candidates, excluded).groupby("user_id", sort=False).head(n)
+        if past:
+            candidates = _without(models.add_past_items(model, candidates, n=past, seed=seed), excluded)
+    kind = "unseen items" if chosen["exclude_seen"] else "items, seen or not"
+    more = f", and {past:,} past items" if past else ""
+    _report(f"Candidates from {model.name}: each user's {n:,} best {kind}{more}.")
+    _warn_of_users_without(candidates, len(fitted.curiosity.profiles) if users is None else len(set(users)))
+    return candidates
+
+
+def with_item_columns(candidates: pd.DataFrame, items: pd.DataFrame) -> pd.DataFrame:
+    """The candidates with the columns of the item table that they lack."""
+    codes, known = encode(items["item_id"], "items: item_id")
+    rows = np.append(np.argsort(codes), -1)[known.codes(candidates["item_id"])]
+    if absent := candidates["item_id"][rows < 0].nunique():
+        warnings.warn(f"{absent:,} candidate items are not in the item table.", CurioptWarning, stacklevel=2)
+    lacking = [name for name in items.columns if name not in candidates]
+    return candidates.assign(**{name: items[name].array.take(rows, allow_fill=True) for name in lacking})
+
+
+def count_unknown(scored: pd.DataFrame) -> tuple[int, int]:
+    """How many users, and how many items, the curiosity model has never met."""
+    users, items = (scored[f"{kind}_id"][~scored[f"known_{kind}"]].nunique() for kind in ("user", "item"))
+    return users, items
+
+
+def export_programs(scored: pd.DataFrame, settings: "Settings", folder: Path, suffix: str) -> int:
+    """Write each user's program, and variables.csv, which gives each variable's item. Returns the count.
+
+    Files are numbered, since an id may hold anything, and two ids may differ only in case.
+    """
+    from curiopt.reranking.rerank import programs
+    from curiopt_solvers.export import export
+
+    batch, _, rows = programs(scored, **settings.options())
+    sizes, width = np.diff(batch.offsets), len(str(len(batch)))
+    names = np.array([f"program-{number:0{width}}.{suffix}" for number in range(1, len(batch) + 1)])
+    folder.mkdir(parents=True, exist_ok=True)
+    with stage("Exporting", len(batch)) as advance:
+        for user in np.flatnonzero(sizes).tolist():
+            export(batch[user], folder / names[user])
+            advance(1)
+    variables = scored[["user_id", "item_id"]].iloc[rows]
+    places = np.arange(len(rows)) - np.repeat(batch.offsets[:-1], sizes)
+    variables.insert(0, "file", np.repeat(names, sizes))
+    variables.insert(1, "variable", [f"y{place}" for place in places.tolist()])
+    write_table(variables, folder / "variables.csv")
+    return int(np.count_nonzero(sizes))
+
+
+def _choose(log: Log, curiosity: CuriosityModel, source: Source, seed: int) -> tuple["Model", bool]:
+    options = source.get("options", {})
+    if "model" in source:
+        model = models.create(source["model"], **{"curiosity": curiosity, **options})
+        exclude_seen = not model.replays
+    else:
+        model, exclude_seen = models.default(log)
+        if options:
+            model = models.create(model.name, **{**_options(model), **options})
+    if "seed" in _options(model) and "seed" not in options:
+        model = models.create(model.name, **{**_options(model), "seed": seed})
+    return model, exclude_seen
+
+
+def _options(model: "Model") -> dict[str, Any]:
+    return {field.name: getattr(model, field.name) for field in dataclasses.fields(model)}
+
+
+def _with_tags(items: pd.DataFrame | None, derived: pd.DataFrame) -> pd.DataFrame:
+    """Give derived tags to the items that have none of their own."""
+    if items is None:
+        return derived
+    own, extra = (table.set_index(table["item_id"].map(id_text).rename(None)) for table in (items, derived))
+    merged = own.reindex(own.index.union(extra.index, sort=False))
+    tags = merged["tags"].combine_first(extra["tags"]) if "tags" in own else extra["tags"]
+    return merged.assign(item_id=merged.index, tags=tags).reset_index(drop=True)
+
+
+def _without(candidates: pd.DataFrame, excluded: Iterable[str]) -> pd.DataFrame:
+    codes, items = encode(candidates["item_id"], "candidates: item_id")
+    return candidates[~np.isin(codes, [items.code(item) for item in excluded])]
+
+
+def _warn_of_users_without(candidates: pd.DataFrame, users: int) -> None:
+    remedy = "They have had every item; --include-seen lets past items be candidates."
+    if candidates.empty:
+        raise InputError(f"No user has a candidate. {remedy}")
+    if (without := users - candidates["user_id"].nunique()) > 0:
+        message = f"{without:,} of {users:,} users have no candidate and get no list. {remedy}"
+        warnings.warn(message, CurioptWarning, stacklevel=3)

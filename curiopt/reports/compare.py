@@ -1,0 +1,208 @@
+"""The page and the files of a comparison of solvers."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from curiopt.data.atomic import PathLike, check_folder
+from curiopt.data.writing import write_table
+from curiopt.errors import InputError
+from curiopt.reports import units
+from curiopt.reports.compare_plots import plot_gap_against_time, plot_performance_profile, plot_time_against_n
+from curiopt.reports.figures import Draw, save_figure
+from curiopt.reports.page import Format, Page, as_text
+from curiopt.studies.compare_summary import FAILED, as_results, summarise_comparison
+
+FIGURE_FORMATS = ("pdf", "svg", "png")
+NEAR_BEST = 0.01
+
+_FORMATS: dict[str, Format] = {
+    **dict.fromkeys(("proved", "answered", "budgets_broken"), units.share),
+    **dict.fromkeys(("mean_gap", "worst_gap"), units.gap),
+    **dict.fromkeys(("median", "p99", "shifted_mean", "warm_up", "training", "serving"), units.duration),
+}
+
+
+def write_comparison(
+    results: pd.DataFrame,
+    folder: PathLike,
+    *,
+    figures: Iterable[str] = (),
+    settings: Mapping[str, object] | None = None,
+    factorization: pd.DataFrame | None = None,
+) -> None:
+    """Write results.csv and report.html, and each plot in the formats of `figures`, such as ``["pdf"]``.
+
+    The page lists `settings`, and this machine and its versions. A `factorization` table is shown below the
+    solvers' and written as factorization.csv.
+    """
+    results, formats, target = as_results(results), check_figure_formats(figures), Path(folder)
+    check_folder(target)
+    target.mkdir(parents=True, exist_ok=True)
+    write_table(results, target / "results.csv")
+    if factorization is not None:
+        write_table(factorization, target / "factorization.csv")
+    _page(results, settings or {}, factorization).write(target / "report.html")
+    for name, draw, _ in _figures(results):
+        for suffix in formats:
+            save_figure(draw, target / f"{name}.{suffix}")
+
+
+def check_figure_formats(figures: Iterable[str]) -> list[str]:
+    """The formats as a list, or an error that names one that is not written."""
+    formats = [name.lower() for name in ([figures] if isinstance(figures, str) else figures)]
+    if unknown := [name for name in formats if name not in FIGURE_FORMATS]:
+        raise InputError(
+            f"figures are not written as {unknown[0]!r}. Choose from: {', '.join(FIGURE_FORMATS)}."
+        )
+    return formats
+
+
+def in_words(table: pd.DataFrame) -> pd.DataFrame:
+    """A summary with its shares, gaps and times as text."""
+    return as_text(table, _FORMATS).rename(columns=lambda name: name.replace("_", " "))
+
+
+def conclusion(results: pd.DataFrame) -> list[str]:
+    """What the comparison found, a sentence or two to each paragraph."""
+    table = summarise_comparison(results).set_index("solver")
+    return [_headline(table), *_families_lost(results, table), *_shortcuts(table), *_troubles(results)]
+
+
+def _ranked(table: pd.DataFrame) -> pd.DataFrame:
+    """Those that proved the most, and among them the fastest, first."""
+    return table[table["proved"] > 0].sort_values(["proved", "shifted_mean"], ascending=[False, True])
+
+
+def _headline(table: pd.DataFrame) -> str:
+    count, ranked = table["instances"].max(), _ranked(table)
+    instances = f"{count:,} instances" if count > 1 else "1 instance"
+    if ranked.empty:
+        return f"No solver proved an answer on these {instances}; gaps are to the best answer found."
+    first = ranked.iloc[0]
+    text = (
+        f"{first.name} proved {round(first['proved'] * count):,} of {instances}, "
+        f"in {units.duration(first['median'])} at the median."
+    )
+    if len(ranked) > 1:
+        second = ranked.iloc[1]
+        ratio = second["median"] / first["median"]
+        pace = f"{units.times(ratio)} as long" if ratio >= 1 else f"but {units.times(1 / ratio)} as fast"
+        text += (
+            f" Next came {second.name}, which proved {round(second['proved'] * count):,} "
+            f"in {units.duration(second['median'])}, {pace}."
+        )
+    return text
+
+
+def _leaders(by_family: pd.DataFrame) -> pd.Index:
+    return _ranked(by_family).drop_duplicates("family").index
+
+
+def _families_lost(results: pd.DataFrame, table: pd.DataFrame) -> Iterator[str]:
+    by_family, ranked = summarise_comparison(results, by_family=True), _ranked(table)
+    if len(ranked) > 1 and by_family["family"].nunique() > 1:
+        leaders = by_family.loc[_leaders(by_family)].sort_index()
+        lost = leaders[leaders["solver"] != ranked.index[0]]
+        others = [f"{solver} on {', '.join(own['family'])}" for solver, own in lost.groupby("solver")]
+        if others:
+            yield f"Another solver proved more, or as many sooner, on some families: {'; '.join(others)}."
+        elif len(leaders) == by_family["family"].nunique():
+            yield f"{ranked.index[0]} led on all {len(leaders)} families."
+
+
+def _shortcuts(table: pd.DataFrame) -> Iterator[str]:
+    inexact = table[table["mean_gap"] > 1e-9].sort_values("mean_gap")
+    costs = [
+        f"{solver} by {units.gap(row['mean_gap'])}, in {units.duration(row['median'])}"
+        for solver, row in inexact.iterrows()
+    ]
+    if costs:
+        yield f"On average these fell short of the best known objective: {'; '.join(costs)}."
+
+
+def _trouble_table(results: pd.DataFrame) -> pd.DataFrame:
+    rows = results[results["status"].isin((*FAILED, "unsupported"))]
+    groups = rows.groupby(["solver", "status"], sort=False)
+    return groups.agg(
+        solves=("instance", "size"), first=("instance", "first"), note=("note", "first")
+    ).reset_index()
+
+
+def _troubles(results: pd.DataFrame) -> Iterator[str]:
+    verbs = {"invalid": "gave an invalid answer", "unsupported": "refused the rules"}
+    totals = results["solver"].value_counts()
+    counts = [
+        f"{row.solver} {verbs.get(str(row.status), row.status)} in {row.solves:,} of {totals[row.solver]:,} solves"
+        for row in _trouble_table(results).itertuples()
+    ]
+    if counts:
+        yield f"{'; '.join(counts)}."
+
+
+def _figures(results: pd.DataFrame) -> list[tuple[str, Draw, str]]:
+    profile = partial(plot_performance_profile, results)
+    return [
+        (
+            "gap-against-time",
+            partial(plot_gap_against_time, results),
+            "Gap against time. Each dot is an instance; the large mark is a solver's median time and mean "
+            "gap. The lower left corner is best.",
+        ),
+        (
+            "profile-proved",
+            profile,
+            "Dolan-Moré performance profile for a proof. At the left is the share of instances on which a "
+            "solver was fastest, and at the right the share that it proved at all.",
+        ),
+        (
+            "profile-near-best",
+            partial(profile, gap=NEAR_BEST),
+            f"The same profile for an answer within {NEAR_BEST:.0%} of the best known, proved or not.",
+        ),
+        (
+            "time-against-n",
+            partial(plot_time_against_n, results),
+            "Time against the number of items: the median, and the 10th to the 90th percentile.",
+        ),
+    ]
+
+
+def _page(results: pd.DataFrame, settings: Mapping[str, object], factorization: pd.DataFrame | None) -> Page:
+    measured = {"time limit": units.duration(results["time_limit"].max()), "repeats": results["run"].max()}
+    page = Page("Solvers compared", conclusion(results), settings={**settings, **measured})
+    page.heading("All instances")
+    table = summarise_comparison(results)
+    page.table(
+        table.drop(columns="instances"),
+        formats=_FORMATS,
+        highlight=table.index.isin(_ranked(table).index[:1]).tolist(),
+        caption="Gaps are to the best rechecked answer of any solver. A time is one call of solve, and the "
+        "median of its repeats; one that fails or finds nothing is charged the time limit. The shifted mean "
+        "is geometric, with a shift of 1 ms. Imports and compilation count only in the warm-up.",
+    )
+    if factorization is not None:
+        page.table(
+            factorization,
+            formats=_FORMATS,
+            caption="The co-factorization solves no program: it picks each user's best k candidates by its "
+            "own score. It can break the budget, and so can exceed the optimum, which is a negative gap.",
+        )
+    if len(troubles := _trouble_table(results)):
+        page.heading("What went wrong")
+        page.table(troubles, caption="The first instance and note of each kind. results.csv has them all.")
+    page.heading("Quality and runtime")
+    for _, draw, caption in _figures(results):
+        page.figure(draw, caption=caption)
+    if results["family"].nunique() > 1:
+        page.heading("By family")
+        by_family = summarise_comparison(results, by_family=True)
+        page.table(
+            by_family.drop(columns=["instances", "warm_up"]),
+            formats=_FORMATS,
+            highlight=by_family.index.isin(_leaders(by_family)).tolist(),
+            caption="Marked: the solver that proved the most instances of the family, and then the fastest.",
+        )
+    return page

@@ -1,0 +1,103 @@
+"""The figures and the page of Lu et al.'s experiments."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from curiopt.data.atomic import PathLike
+from curiopt.data.writing import write_table
+from curiopt.reports.figures import COLOURS, MARKERS, Draw, axis, save_figure
+from curiopt.reports.page import Page
+from curiopt.studies.lu_et_al import alpha_sweep, claims, part, table_one
+
+METHODS = ("SPR", "PR", "SVD-RMSE")
+SIZE = (7.0, 3.2)
+
+
+def plot_popularity(results: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Figure 1: the share of the pairs in each 2% of the items, the most popular first."""
+    ax, steps = axis(ax), results[results["method"] == "step"]
+    ax.bar(steps["items"], np.diff(steps["pairs"], prepend=0), width=-0.018, align="edge")
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.set(xlabel="items, the most popular first", ylabel="share of the pairs")
+    return ax
+
+
+def plot_recall(
+    results: pd.DataFrame, ax: Axes | None = None, *, methods: Sequence[str] = METHODS, tail: bool = False
+) -> Axes:
+    """Figures 2 and 3: recall against N, on all test items or on the long tail."""
+    ax, recall = axis(ax), part(results, "recall")
+    for method in methods:
+        own, style = recall[recall["method"] == method], METHODS.index(method)
+        values = own["tail" if tail else "recall"]
+        ax.plot(own["n"], values, color=COLOURS[style], marker=MARKERS[style], markersize=4, label=method)
+    ax.set(xlabel="N", ylabel="recall@N on the long tail" if tail else "recall@N", xticks=[1, 5, 10, 15, 20])
+    ax.set_ylim(bottom=0)
+    ax.legend()
+    return ax
+
+
+def plot_alpha(results: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Figure 5: precision and serendipity against the popularity weight."""
+    ax, sweep = axis(ax), alpha_sweep(results)
+    ax.plot(sweep.index, sweep["precision"], marker="o", label="P@5")
+    ax.plot(sweep.index, sweep["serendipity"], marker="s", label="Srdp@5")
+    ax.set(xlabel="popularity weight, alpha", ylim=(0, None))
+    ax.legend()
+    return ax
+
+
+def _figures(results: pd.DataFrame) -> list[tuple[str, Draw, str]]:
+    recall = partial(plot_recall, results)
+    return [
+        ("1", partial(plot_popularity, results), "How the pairs are spread over the items."),
+        ("2", partial(recall, methods=METHODS[1:]), "SVD trained to rank (PR) and on squared error."),
+        ("3a", partial(recall, methods=METHODS[:2]), "SPR and PR on all test items."),
+        ("3b", partial(recall, methods=METHODS[:2], tail=True), "SPR and PR without the short head."),
+        ("5", partial(plot_alpha, results), "SVD with logistic loss, as alpha grows."),
+    ]
+
+
+def printed_table_one(results: pd.DataFrame) -> pd.DataFrame:
+    """Table I, with the 95% interval of each gain of SPR over PR."""
+    table = table_one(results)
+    shown = table[["predictor", "loss", "method"]].copy()
+    for column, metric in (("precision", "P@5"), ("serendipity", "Srdp@5")):
+        low, high = (table[f"{column}_{end}"].map("{:+.3f}".format) for end in ("low", "high"))
+        shown[metric] = table[column].map("{:.3f}".format)
+        shown[f"gain in {metric}"] = (low + " to " + high).where(table["alpha"] > 0, "")
+    return shown
+
+
+def write_reproduction(
+    by_data: Mapping[str, pd.DataFrame], folder: PathLike, *, about: Mapping[str, str]
+) -> None:
+    """Write results.csv, report.html and each figure as PDF. `about` describes and credits each data set."""
+    target = Path(folder)
+    target.mkdir(parents=True, exist_ok=True)
+    write_table(pd.concat(by_data, names=["data"]).reset_index("data"), target / "results.csv")
+    verdicts = {name: claims(results) for name, results in by_data.items()}
+    counts = [f"{held['held'].sum()} of {len(held)} on {name}" for name, held in verdicts.items()]
+    page = Page(
+        "Serendipitous personalized ranking, reproduced",
+        [
+            f"Of the claims of Lu et al. (2012), {' and '.join(counts)} held.",
+            "The paper used Netflix and Yahoo! Music, so directions can be compared, and digits cannot.",
+        ],
+    )
+    for name, results in by_data.items():
+        page.heading(name)
+        page.text(about[name])
+        page.table(verdicts[name], highlight=(~verdicts[name]["held"]).tolist())
+        page.table(printed_table_one(results), caption="Table I. Gains are paired 95% intervals over users.")
+        for number, draw, caption in _figures(results):
+            page.figure(draw, caption=f"Figure {number}. {caption}", size=SIZE)
+            save_figure(draw, target / f"{name}-figure-{number}.pdf", size=SIZE)
+    page.write(target / "report.html")

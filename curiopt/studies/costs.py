@@ -1,0 +1,38 @@
+"""What the budget and each rule cost: the same setting with that one constraint lifted."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from curiopt.reranking.settings import Settings
+from curiopt.studies.arms import changes, estimates
+from curiopt.studies.pool import Outcome, Pool, mean
+
+BUDGET = "ATP budget"
+
+
+def constraint_costs(pool: Pool, settings: Settings, **solving: Any) -> pd.DataFrame:
+    """A row for each constraint, with the change that keeping it brings while all the others hold.
+
+    `objective_change` is the mean of Eq. 6 over the users who have a list both ways. `lists_lost` counts
+    the users who have one only without the constraint.
+    """
+    lifted = [] if settings.c is None else [(BUDGET, replace(settings, c=None))]
+    for place, rule in enumerate(settings.rules):
+        others = settings.rules[:place] + settings.rules[place + 1 :]
+        lifted.append((rule.name, replace(settings, rules=others)))
+    kept = pool.solve(settings, **solving)
+    return pd.DataFrame([_cost(name, kept, pool.solve(without, **solving)) for name, without in lifted])
+
+
+def _cost(name: str, kept: Outcome, free: Outcome) -> dict[str, Any]:
+    moved = kept.pool.user[np.setxor1d(kept.rows, free.rows)]
+    return {
+        "constraint": name,
+        "lists_changed": len(np.unique(moved)),
+        "lists_lost": int(((kept.sizes == 0) & (free.sizes > 0)).sum()),
+        "objective_change": mean(kept.summary("objective") - free.summary("objective")),
+        **estimates(changes(kept, free), kept.pool.trial.seed),
+    }

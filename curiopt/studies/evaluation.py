@@ -1,0 +1,137 @@
+"""Does reranking help these users? Models with and without it, beside popularity and replay."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from curiopt.curiosity.model import CuriosityModel
+from curiopt.data.log import Events, as_log
+from curiopt.errors import InputError
+from curiopt.models.protocol import Recommender
+from curiopt.progress import stage
+from curiopt.reranking.settings import Settings
+from curiopt.studies import wording
+from curiopt.studies.arms import BASELINES, RERANKED, all_lists, arms_of, relaxed_apart, side_by_side
+from curiopt.studies.pool import Pool
+from curiopt.studies.sources import Choice, Proposal, check_choice, propose, propose_baseline
+from curiopt.studies.trial import FEW_USERS, Trial, hold_out
+
+Models = Sequence[str | Recommender] | Mapping[str, str | Recommender]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Evaluation:
+    """What `evaluate` found.
+
+    `results` has a row for each model and ranking, `relaxed` shows users with a relaxed budget apart, and
+    `lists` holds every list that was judged. `conclusion` is a few sentences, the verdict first.
+    """
+
+    conclusion: tuple[str, ...]
+    results: pd.DataFrame
+    relaxed: pd.DataFrame
+    lists: pd.DataFrame
+    settings: Settings
+    split: str
+
+
+def evaluate(
+    events: Events,
+    items: pd.DataFrame | None = None,
+    *,
+    models: Models = (),
+    settings: Settings | None = None,
+    split: str = "time",
+    test: float = 0.2,
+    test_from: object = None,
+    curiosity: CuriosityModel | None = None,
+    derive_tags: int | None = None,
+    solver: Any = "auto",
+    threads: int | None = None,
+    seed: int = 0,
+) -> Evaluation:
+    """Fit on the earlier events, make lists with and without reranking, and judge them on the later ones.
+
+    `models` are names or unfitted models, in a mapping if you want to label them; by default it is the one
+    that `settings` would recommend with. The test period is the last share `test` of the events, or those
+    from `test_from` on; with ``split="user"`` it is the last share of each user's. `curiosity` gives the
+    curiosity model's options, and a copy of it is fitted.
+
+    A column NAME_change is the mean paired difference from the same model's row above. NAME_low and
+    NAME_high bound a 95% bootstrap interval over users.
+    """
+    settings = settings or Settings()
+    choices = _labelled(models)
+    for _, model in choices:
+        check_choice(model, settings.candidates)
+    log = as_log(events)
+    held_out = hold_out(log, split, test, test_from)
+    trial = Trial.fit(log, held_out, items, curiosity=curiosity, derive_tags=derive_tags, seed=seed)
+    arms = []
+    for label, proposal in _proposals(trial, choices, settings).items():
+        with stage("Reranking"):
+            pool = Pool(trial, proposal.candidates, settings)
+            arms += arms_of(label, pool, settings, solver=solver, threads=threads)
+    with stage("Intervals"):
+        results = side_by_side(arms, seed=seed)
+    return Evaluation(
+        conclusion=_conclusion(results, len(choices), settings, trial.label),
+        results=results,
+        relaxed=relaxed_apart(arms),
+        lists=all_lists(arms),
+        settings=settings,
+        split=trial.label,
+    )
+
+
+def _labelled(models: Models) -> list[tuple[str | None, Choice]]:
+    if isinstance(models, Mapping) and models:
+        return [(str(label), model) for label, model in models.items()]
+    if isinstance(models, str) or not isinstance(models, Sequence | Mapping):
+        return [(None, models)]
+    return [(None, model) for model in models] or [(None, None)]
+
+
+def _proposals(trial: Trial, choices: list[tuple[str | None, Choice]], settings: Settings) -> dict[str, Proposal]:
+    """The chosen models' candidates by label, then those of whichever baselines are not among them."""
+    found: dict[str, Proposal] = {}
+    for label, model in choices:
+        source = settings.candidates
+        proposal = propose(trial, model, {**source, "exclude_seen": False} if model == "replay" else source)
+        if (label or proposal.name) in found:
+            raise InputError(f"Two models are called {label or proposal.name}. Give each once, or label them.")
+        found[label or proposal.name] = proposal
+    exclude_seen = next(iter(found.values())).exclude_seen
+    for name in BASELINES:
+        if name not in found:
+            found[name] = propose_baseline(trial, name, settings.candidates, exclude_seen=exclude_seen)
+    return found
+
+
+def _conclusion(results: pd.DataFrame, chosen: int, settings: Settings, split: str) -> tuple[str, ...]:
+    first, *others = results[results["ranking"] == RERANKED].head(chosen).to_dict("records")
+    before = "relevance under the same rules" if settings.rules else "ranking by relevance"
+    return (
+        _verdict(first),
+        f"With {wording.program(settings)}, against {before}, {wording.both_movements(first)}.",
+        wording.against_baselines(first),
+        *(f"{_verdict(row)} There, {wording.both_movements(row)}." for row in others),
+        f"The test period is split {split}. It has {wording.judged(first, settings.k)}.",
+    )
+
+
+def _verdict(row: wording.Row) -> str:
+    lists = f"{row['model']}'s lists"
+    if row["users"] < FEW_USERS:
+        return f"{wording.NO_EVIDENCE}: too few users ({row['users']}) to judge {lists} by."
+    fitter = row["novelty_fitness_change_high"] < 0
+    gains, loses = row["precision_change_low"] > 0, row["precision_change_high"] < 0
+    if not fitter:
+        if gains:
+            return f"Reranking raises the precision of {lists}, but they fit users' appetite no better."
+        cost = ", and precision falls" if loses else ""
+        return f"{wording.NO_EVIDENCE}: {lists} fit users' appetite for novelty no better{cost}."
+    price = "and raises precision" if gains else "at a cost in precision" if loses else "with no clear change in precision"
+    return f"Reranking brings {lists} closer to users' appetite for novelty, {price}."

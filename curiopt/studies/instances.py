@@ -1,0 +1,123 @@
+"""Named programs to compare solvers on: from the seeded families, or from users' scored candidates."""
+
+import logging
+import math
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from curiopt.errors import InputError
+from curiopt_solvers import families
+from curiopt_solvers.arrays import Ints, integer_vector, whole_number
+from curiopt_solvers.check import fits, violation
+from curiopt_solvers.problem import Problem
+
+if TYPE_CHECKING:
+    from curiopt.reranking.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """A program with a name, the family that it is reported under, and the best answer known so far."""
+
+    name: str
+    problem: Problem
+    _: KW_ONLY
+    family: str = "problems"
+    best_known: float = math.nan
+    best_selection: Ints | None = None
+
+    @property
+    def best_magnitude(self) -> float:
+        """The sum of the best known selection's magnitudes, which gaps are shares of."""
+        if self.best_selection is None:
+            return abs(self.best_known)
+        return math.fsum(np.abs(self.problem.values[self.best_selection]))
+
+    def with_best(self, selection: ArrayLike) -> "Instance":
+        """This instance with a selection, which must be feasible, as its best known answer."""
+        items = integer_vector(selection, "best_selection")
+        if broken := violation(self.problem, items):
+            raise InputError(f"{self.name}: best_selection is infeasible: {broken}.")
+        return replace(self, best_known=math.fsum(self.problem.values[items]), best_selection=items)
+
+
+def family_instances(
+    names: str | Iterable[str] = families.NAMES,
+    *,
+    n: int | Iterable[int] = (50, 500),
+    k: int = 10,
+    count: int = 5,
+    seed: int = 0,
+) -> list[Instance]:
+    """`count` simulated instances of each named family at each size `n`. Every budget binds.
+
+    The families are "uncorrelated", "weakly-correlated", "strongly-correlated" (with k fixed, subset sum),
+    "wundt" (value is a Wundt curve of weight), "ties" and "barely-feasible".
+
+    >>> [instance.name for instance in family_instances("wundt", n=[50, 70], count=1)]
+    ['wundt-n50-k10-000', 'wundt-n70-k10-000']
+    """
+    sizes = list(dict.fromkeys(n)) if isinstance(n, Iterable) else [n]
+    return [
+        Instance(f"{name}-n{size}-k{k}-{number:03}", problem, family=f"{name}-n{size}-k{k}")
+        for name in ([names] if isinstance(names, str) else dict.fromkeys(names))
+        for size in sizes
+        for number, problem in enumerate(families.generate(name, n=size, k=k, count=count, seed=seed))
+    ]
+
+
+def user_instances(
+    scored: pd.DataFrame, settings: "Settings | None" = None, *, count: int | None = None, seed: int = 0
+) -> list[Instance]:
+    """The programs that `rerank` would solve for `count` random users whose budget binds, or for all such.
+
+    A budget binds when the k most valuable candidates exceed it; without a budget, a user is taken when those
+    break a rule. Any solver answers the other users by sorting. Instances are named by their user.
+    """
+    from curiopt.reranking.rerank import programs
+    from curiopt.reranking.settings import Settings
+
+    settings = settings or Settings()
+    check_rules(settings)
+    batch, user_ids, _ = programs(scored, **settings.options())
+    wanted = len(batch) if count is None else whole_number(count, "count", least=1)
+    family = f"n{np.diff(batch.offsets).max(initial=0)}-k{settings.k}-theta{settings.theta:g}"
+    binding, tried = {}, 0
+    for user in np.random.default_rng(whole_number(seed, "seed")).permutation(len(batch)).tolist():
+        tried += 1
+        if _binds(problem := batch[user]):
+            binding[user] = Instance(f"user-{user_ids[user]}", problem, family=family)
+        if len(binding) == wanted:
+            break
+    if not binding:
+        raise InputError(
+            f"For none of the {len(batch):,} users does the budget or a rule bind, so sorting solves every "
+            "program. Lower c, use more candidates than k, or add a rule."
+        )
+    logging.getLogger("curiopt").info(
+        f"Instances: {len(binding):,} of {len(batch):,} users. Passed over {tried - len(binding):,} of the "
+        f"{tried:,} drawn, whose best {settings.k} candidates need no solver."
+    )
+    return [binding[user] for user in sorted(binding)]
+
+
+def check_rules(settings: "Settings") -> None:
+    """Refuse rules across users: they join all users' programs into one, which no instance can hold."""
+    if shared := [rule.name for rule in settings.rules if rule.shared]:
+        raise InputError(
+            f"compare solves each user's program alone, but {', '.join(shared)} spans all users. Leave it out."
+        )
+
+
+def _binds(problem: Problem) -> bool:
+    if not 0 < problem.k < problem.n:
+        return False
+    best = np.lexsort((problem.weights, -problem.values))[: problem.k]
+    if problem.budget < math.inf:
+        return not fits(problem.weights[best], problem.budget)
+    return violation(problem, best) is not None

@@ -1,0 +1,139 @@
+"""Candidates that are scored and marked once, so that judging one more setting costs one solve."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from curiopt.data.ids import encode
+from curiopt.metrics import per_user
+from curiopt.metrics.per_user import Floats
+from curiopt.reranking.candidates import Candidates
+from curiopt.reranking.rerank import rerank
+from curiopt.reranking.result import Reranking
+from curiopt.reranking.settings import Settings
+from curiopt.studies.trial import Trial
+
+
+def control(settings: Settings) -> Settings:
+    """The control arm: relevance alone, under the same rules."""
+    return replace(settings, theta=0.0, c=None)
+
+
+def plain(settings: Settings) -> Settings:
+    """The top k by relevance, under no rule."""
+    return replace(control(settings), rules=())
+
+
+class Pool:
+    """One model's candidates in one trial.
+
+    A list depends on other users only through a shared rule. Without one, users who will not be judged are
+    dropped to save time. With one they stay, since who returns later is knowledge of the future.
+    """
+
+    def __init__(self, trial: Trial, candidates: pd.DataFrame, settings: Settings) -> None:
+        user = trial.users.codes(candidates["user_id"], "candidates: user_id")
+        if not any(rule.shared for rule in settings.rules):
+            candidates, user = candidates[user >= 0], user[user >= 0]
+        self.trial, self.user = trial, user
+        self.scored = trial.curiosity.score(candidates.reset_index(drop=True))
+        self.item = encode(self.scored["item_id"], "candidates: item_id")[0]
+        self.hit = trial.truth.holds(self.scored)
+        self.seen = self.scored["seen"].to_numpy(dtype=bool)
+        self.deviation = self.scored["novelty"].to_numpy(dtype=np.float64) - trial.appetite[user]
+
+    @cached_property
+    def packed(self) -> Candidates:
+        """The candidates as `rerank` wants them."""
+        return Candidates.from_frame(self.scored)
+
+    def solve(self, settings: Settings, **solving: Any) -> "Outcome":
+        """Rerank, and judge the lists. `solving` goes to `rerank`."""
+        result = rerank(self.packed, **settings.options(), **solving)
+        return Outcome(self, settings.k, result.rows[self.user[result.rows] >= 0], result)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """The judged users' lists, as rows of a pool in the order of user and rank.
+
+    Arrays hold a value for every judged user: with no list, precision is 0 and novelty fitness is NaN.
+    """
+
+    pool: Pool
+    k: int
+    rows: NDArray[np.intp]
+    result: Reranking
+
+    @cached_property
+    def user(self) -> NDArray[np.int32]:
+        return self.pool.user[self.rows]
+
+    @property
+    def users(self) -> int:
+        return len(self.pool.trial.users)
+
+    @cached_property
+    def sizes(self) -> NDArray[np.intp]:
+        return np.bincount(self.user, minlength=self.users)
+
+    @cached_property
+    def precision(self) -> Floats:
+        return self.precision_among(np.ones(len(self.rows), dtype=bool))
+
+    @cached_property
+    def novelty_fitness(self) -> Floats:
+        return per_user.fitness(self.user, self.pool.deviation[self.rows], self.users)
+
+    @cached_property
+    def position(self) -> NDArray[np.intp]:
+        """Each row's place in its list, from 0."""
+        return np.arange(len(self.rows)) - (np.cumsum(self.sizes) - self.sizes)[self.user]
+
+    @cached_property
+    def _summary_user(self) -> NDArray[np.int32]:
+        return self.pool.trial.users.codes(self.result.summary["user_id"])
+
+    def precision_among(self, counted: NDArray[np.bool_]) -> Floats:
+        """The part of precision that the counted rows earn."""
+        return per_user.total(self.user, self.pool.hit[self.rows] & counted, self.users) / self.k
+
+    def summary(self, column: str, missing: Any = np.nan) -> NDArray[Any]:
+        """A column of the reranking's summary. A judged user who had no candidates gets `missing`."""
+        values, judged = np.full(self.users, missing), self._summary_user >= 0
+        values[self._summary_user[judged]] = self.result.summary[column].to_numpy()[judged]
+        return values
+
+    def means(self) -> dict[str, float]:
+        """Every metric of these lists as one number."""
+        trial, seen, item = self.pool.trial, self.pool.seen[self.rows], self.pool.item[self.rows]
+        gain = per_user.gain(self.user, self.pool.hit[self.rows], self.position, trial.relevant, self.k)
+        return {
+            "users": self.users,
+            "precision": mean(self.precision),
+            "precision_new": mean(self.precision_among(~seen)),
+            "precision_repeat": mean(self.precision_among(seen)),
+            "novelty_fitness": mean(self.novelty_fitness),
+            "ndcg": mean(gain),
+            "inter_user_similarity": per_user.overlap(item, int(np.count_nonzero(self.sizes)), self.k),
+            "coverage": np.count_nonzero(np.bincount(item)) / len(trial.training.items),
+            "new_share": mean(per_user.mean(self.user, ~seen, self.users)),
+            "relaxed": int(self.summary("relaxed", False).sum()),
+            "short": int((self.sizes < self.k).sum()),
+        }
+
+    def lists(self) -> pd.DataFrame:
+        """The lists, with whether each item was a hit."""
+        listed = self.pool.scored.iloc[self.rows].reset_index(drop=True)
+        columns = ["user_id", "item_id", "rank", "score", "novelty", "curiousness", "seen", "hit"]
+        return listed.assign(rank=self.position + 1, hit=self.pool.hit[self.rows])[columns]
+
+
+def mean(values: Floats) -> float:
+    """The mean over the users for whom a value is defined."""
+    defined = values[~np.isnan(values)]
+    return float(defined.mean()) if len(defined) else float("nan")

@@ -1,0 +1,78 @@
+"""Where a study's candidates come from: the same steps as `curiopt recommend`, or a caller's own model."""
+
+import copy
+from dataclasses import dataclass
+
+import pandas as pd
+
+from curiopt import pipeline
+from curiopt.data.log import Log
+from curiopt.errors import InputError
+from curiopt.models.base import Model
+from curiopt.models.protocol import Recommender
+from curiopt.pipeline import Source
+from curiopt.progress import stage
+from curiopt.studies.trial import Trial
+
+Choice = str | Recommender | None
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """Candidates, the name of the model that gave them, and whether past items were barred."""
+
+    name: str
+    candidates: pd.DataFrame
+    exclude_seen: bool
+
+
+def with_model(source: Source, name: str) -> Source:
+    """The source with this model, and without the options of another."""
+    kept = {key: value for key, value in source.items() if key != "options" or source.get("model") == name}
+    return {**kept, "model": name}
+
+
+def check_choice(model: Choice, source: Source) -> None:
+    """Refuse a wrong name, option or object before anything is fitted."""
+    if model is None or isinstance(model, str):
+        pipeline.check_source(source if model is None else with_model(source, model))
+    elif isinstance(model, type) or not all(hasattr(model, method) for method in ("fit", "recommend")):
+        raise InputError(f"{model!r} is no model. Give a model's name, or an object with fit and recommend.")
+
+
+def propose(trial: Trial, model: Choice, source: Source) -> Proposal:
+    """Fit a model on the trial's training events and take its candidates. None is the source's own model."""
+    if model is not None and not isinstance(model, str):
+        return _from_object(trial, model, source)
+    if model is not None:
+        source = with_model(source, model)
+    fitted = pipeline.fit_recommender(trial.training, trial.curiosity, source, seed=trial.seed)
+    candidates = pipeline.propose(fitted, source, seed=trial.seed)
+    return Proposal(fitted.recommender.name, candidates, fitted.serving["exclude_seen"])
+
+
+def propose_baseline(trial: Trial, name: str, source: Source, *, exclude_seen: bool) -> Proposal:
+    """Popularity on the terms of the model that it stands beside, or replay, which is all past items."""
+    size = source.get("n", pipeline.CANDIDATES)
+    return propose(trial, name, {"n": size, "exclude_seen": exclude_seen and name != "replay"})
+
+
+def _from_object(trial: Trial, model: Recommender, source: Source) -> Proposal:
+    model = copy.copy(model)
+    with stage("Training"):
+        model.fit(trial.training if isinstance(model, Model) else _as_frame(trial.training))
+    exclude_seen = source.get("exclude_seen", not getattr(model, "replays", False))
+    if isinstance(model, Model):
+        fitted = pipeline.Fitted(trial.curiosity, model, {"exclude_seen": exclude_seen})
+        return Proposal(model.name, pipeline.propose(fitted, source, seed=trial.seed), exclude_seen)
+    if source.get("past_items"):
+        raise InputError("past_items needs a built-in model. Add past items in your model's recommend.")
+    with stage("Candidates"):
+        candidates = model.recommend(n=source.get("n", pipeline.CANDIDATES), exclude_seen=exclude_seen)
+    return Proposal(type(model).__name__, candidates, exclude_seen)
+
+
+def _as_frame(log: Log) -> pd.DataFrame:
+    events = pd.DataFrame({"user_id": log.users.ids[log.user], "item_id": log.items.ids[log.item]})
+    events["timestamp"] = pd.to_datetime(log.require_times("a study"), unit="us", utc=True)
+    return events if log.rating is None else events.assign(rating=log.rating)
