@@ -1,0 +1,249 @@
+"""Time the compiled solvers beside CBC, HiGHS and CP-SAT, and print a Markdown table for each section.
+
+    python experiments/bench_solvers.py DATA [--only families,single] [--match theta1] [--no-peers]
+
+All solvers get the same `Problem` objects, one thread, zero gap and a limit of 5 s for each program, and are
+warmed up on other programs first. A peer's time includes building its model.
+"""
+
+import argparse
+import multiprocessing
+import re
+import statistics
+import time
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import curiopt
+from curiopt.reports.units import duration, gap
+from curiopt.studies.instances import family_instances
+from curiopt.studies.instances_file import read_instances
+from curiopt.studies.machine import machine, versions
+
+PEERS = ("cbc", "highs", "cpsat")
+LIMIT = 5.0
+# Times faster than the fastest peer at theta 1, by n. At theta 0.5 the target is 1,000 throughout.
+TARGETS = {50: 200, 70: 200, 500: 50, 5000: 20}
+
+
+def seconds(call):
+    started = time.perf_counter()
+    call()
+    return time.perf_counter() - started
+
+
+def median_seconds(call, budget=1.0):
+    """The median of as many calls as fit in `budget` seconds, and at most 25."""
+    times = [seconds(call)]
+    while sum(times) < budget and len(times) < 25:
+        times.append(seconds(call))
+    return statistics.median(times)
+
+
+def by_family(instances, arguments):
+    families = defaultdict(list)
+    for instance in instances:
+        if re.search(arguments.match, instance.family):
+            families[instance.family].append(instance)
+    return {name: members[: arguments.count] for name, members in families.items()}
+
+
+def real_families(arguments):
+    return by_family(read_instances(arguments.data / "instances" / "lastfm.parquet"), arguments)
+
+
+def race(problems):
+    """Each peer's times and answers. The one that has used least time goes next, until one has done all.
+
+    The others have by then used more time on fewer programs, so none of them could have been the fastest.
+    """
+    runs = {peer: [] for peer in PEERS}
+    while True:
+        peer = min(runs, key=lambda name: sum(solution.seconds for solution in runs[name]))
+        if len(runs[peer]) == len(problems):
+            return peer, runs
+        runs[peer].append(curiopt.solve(problems[len(runs[peer])], solver=peer, time_limit=LIMIT))
+
+
+def exact_beside_peers(instances, arguments):
+    problems = [instance.problem for instance in instances]
+    solve = partial(curiopt.solve_batch, solver="exact", time_limit=LIMIT, threads=1)
+    started, batch = time.perf_counter(), solve(problems)
+    first = time.perf_counter() - started
+    total = first if first > 1 else median_seconds(partial(solve, problems))
+    best = np.array([instance.best_known for instance in instances])
+    row = {
+        "programs": len(problems),
+        "proved": int((batch.status == "optimal").sum()),
+        "exact": duration(total / len(problems)),
+        "its slowest": duration(batch.seconds.max()),
+    }
+    if arguments.peers:
+        fastest, runs = race(problems)
+        for peer, solutions in runs.items():
+            proved = sum(solution.status == "optimal" for solution in solutions)
+            mean = statistics.fmean(solution.seconds for solution in solutions)
+            row[peer] = f"{duration(mean)} ({proved}/{len(solutions)})"
+            found = [solution.objective for solution in solutions]
+            best[: len(found)] = np.fmax(best[: len(found)], found)
+        ratio = sum(solution.seconds for solution in runs[fastest]) / total
+        row["times faster"] = f"{ratio:,.0f}" if ratio >= 10 else f"{ratio:.2g}"
+    return row | {"below best known": int((best - batch.objective > 1e-9 * np.abs(best)).sum())}
+
+
+def families(arguments):
+    """Real programs, `solve_batch` on one thread. Times are means for one program.
+
+    Beside a peer: proved / tried. A peer stops once it cannot be the fastest.
+    """
+    for name, instances in real_families(arguments).items():
+        target = TARGETS[instances[0].problem.n] if name.endswith("theta1") else 1000
+        yield {"family": name, **exact_beside_peers(instances, arguments), "target": f"{target:,}"}
+
+
+def seeded(arguments):
+    """The same on simulated families, three programs each. Under 1 times faster, a general solver wins."""
+    for n, k in ((50, 10), (500, 20), (5000, 50)):
+        for name, instances in by_family(family_instances(n=n, k=k, count=3), arguments).items():
+            yield {"family": name, **exact_beside_peers(instances, arguments)}
+
+
+def single(arguments):
+    """One call of `solve` from Python at n = 50, at the median. Target: 300 times faster than CBC."""
+    for name, instances in real_families(arguments).items():
+        if instances[0].problem.n == 50:
+            medians = {
+                solver: statistics.median(
+                    seconds(partial(curiopt.solve, instance.problem, solver=solver)) for instance in instances
+                )
+                for solver in (("auto", "cbc") if arguments.peers else ("auto",))
+            }
+            row = {"family": name, **{solver: duration(median) for solver, median in medians.items()}}
+            yield row | (
+                {"times faster": f"{medians['cbc'] / medians['auto']:,.0f}"} if arguments.peers else {}
+            )
+
+
+def threads(arguments):
+    """A packed batch of each family, repeated to a million items. Target: 1.7 times on two threads."""
+    for name, instances in real_families(arguments).items():
+        problems = [instance.problem for instance in instances]
+        once = seconds(partial(curiopt.solve_batch, problems, time_limit=LIMIT))
+        copies = max(1, min(1_000_000 // sum(problem.n for problem in problems), int(1 / once)))
+        batch = curiopt.ProblemBatch.from_problems(problems * copies)
+        one, two = (
+            median_seconds(partial(curiopt.solve_batch, batch, time_limit=LIMIT, threads=count))
+            for count in (1, 2)
+        )
+        times = {"one thread": duration(one), "two": duration(two), "speed-up": f"{one / two:.2f}"}
+        yield {"family": name, "programs": f"{len(batch):,}", **times}
+
+
+def rerank(arguments, users=100_000, n=50):
+    """100,000 simulated users with 50 candidates each. Target: at most 3 times pandas' sort and head."""
+    rng = np.random.default_rng(0)
+    novelty, atp = rng.random(users * n), np.repeat(rng.uniform(0.3, 0.6, users), n)
+    grouped = pd.DataFrame(
+        {
+            "user_id": np.repeat(np.arange(users), n),
+            "item_id": (rng.integers(1000, size=(users, n)) + 1000 * np.arange(n)).ravel(),
+            "score": rng.random(users * n),
+            "novelty": novelty,
+            "curiousness": (novelty / atp) ** (4 * atp) * ((1 - novelty) / (1 - atp)) ** (4 - 4 * atp),
+            "atp": atp,
+        }
+    )
+    curiopt.rerank(grouped.head(10 * n))
+    shuffled = grouped.sample(frac=1, random_state=0, ignore_index=True)
+    for order, table in (("by user", grouped), ("shuffled", shuffled)):
+
+        def top_ten(table=table):
+            return (
+                table.sort_values(["user_id", "score"], ascending=[True, False]).groupby("user_id").head(10)
+            )
+
+        plain = median_seconds(top_ten, budget=4)
+        for theta in (0.5, 1.0):
+            ours = median_seconds(partial(curiopt.rerank, table, theta=theta, threads=1), budget=4)
+            times = {"rerank, one thread": duration(ours), "pandas": duration(plain)}
+            yield {"rows": order, "theta": theta, **times, "ratio": f"{ours / plain:.2f}"}
+
+
+def _subset_sum(kind, n, k, limit):
+    """Runs in a process of its own, whose peak memory Linux reports."""
+    warm_up(["exact"])
+    problem = family_instances("strongly-correlated", n=n, k=k, count=1)[0].problem
+    if kind == "even weights, odd budget":
+        # No selection fills this budget, so none meets the bound.
+        weights = 2 * np.rint(problem.weights * 1e5)
+        problem = curiopt.Problem(weights, weights, k, 2 * round(problem.budget * 1e5) + 1)
+    started, solution = time.perf_counter(), curiopt.solve(problem, solver="exact", time_limit=limit)
+    taken = time.perf_counter() - started
+    peak = int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1])
+    row = {"status": solution.status, "gap": gap(solution.gap), "time": duration(taken)}
+    return row | {"on time": taken <= 1.2 * limit + 0.01, "peak memory": f"{peak / 1024:,.0f} MB"}
+
+
+def limits(arguments):
+    """`exact` on simulated subset sum. Targets: within 20% plus 10 ms of the limit, and under 1 GB."""
+    for kind in ("real weights", "even weights, odd budget"):
+        for n, k in ((50, 10), (60, 30), (500, 20), (5000, 50), (100_000, 50), (100_000, 1000)):
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+                for limit in (0.01, 0.1, 2.0):
+                    row = process.submit(_subset_sum, kind, n, k, limit).result()
+                    yield {"weights": kind, "n": f"{n:,}", "k": k, "limit": duration(limit), **row}
+
+
+def heuristics(arguments):
+    """Mean gap to the best known, and total time. Targets: 0.1% and 2%, in less time than `exact` over all."""
+    families = real_families(arguments)
+    families["all"] = [instance for instances in families.values() for instance in instances]
+    for name, instances in families.items():
+        batch = curiopt.ProblemBatch.from_problems(instance.problem for instance in instances)
+        best, scale = np.array([(each.best_known, each.best_magnitude) for each in instances]).T
+        row = {"family": name}
+        for solver in ("lagrangian", "greedy", "exact"):
+            solve = partial(curiopt.solve_batch, batch, solver=solver, time_limit=LIMIT)
+            if solver != "exact":
+                row[f"{solver} gap"] = gap(((best - solve().objective) / scale).mean())
+            row[f"{solver} time"] = duration(median_seconds(solve, budget=0.3))
+        yield row
+
+
+SECTIONS = {f.__name__: f for f in (families, single, threads, rerank, limits, heuristics, seeded)}
+
+
+def warm_up(solvers):
+    problems = [instance.problem for instance in family_instances(n=12, k=3, count=1)]
+    for solver in solvers:
+        curiopt.solve(problems[0], solver=solver)
+        curiopt.solve_batch(problems, solver=solver, time_limit=LIMIT)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path, help="the folder of public data sets")
+    parser.add_argument("--only", default=",".join(SECTIONS), help=f"sections, from {', '.join(SECTIONS)}")
+    parser.add_argument("--match", default="", help="only the families that this pattern finds")
+    parser.add_argument("--count", type=int, help="only the first so many programs of each family")
+    parser.add_argument("--no-peers", dest="peers", action="store_false", help="skip the general solvers")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.only.split(",")) - set(SECTIONS):
+        parser.error(f"no section named {unknown.pop()!r}")
+    warm_up(("exact", "lagrangian", "greedy", *(PEERS if arguments.peers else ())))
+    print("; ".join(f"{name} {value}" for name, value in (machine() | versions()).items()))
+    for name in arguments.only.split(","):
+        print(f"\n## {name}\n\n{' '.join(SECTIONS[name].__doc__.split())}\n")
+        for number, row in enumerate(SECTIONS[name](arguments)):
+            if number == 0:
+                print(f"| {' | '.join(row)} |\n{'|---' * len(row)}|")
+            print(f"| {' | '.join(map(str, row.values()))} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
