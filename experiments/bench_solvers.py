@@ -76,11 +76,15 @@ def exact_beside_peers(instances, arguments):
     started, batch = time.perf_counter(), solve(problems)
     first = time.perf_counter() - started
     total = first if first > 1 else median_seconds(partial(solve, problems))
+    packed = (
+        first if first > 1 else median_seconds(partial(solve, curiopt.ProblemBatch.from_problems(problems)))
+    )
     best = np.array([instance.best_known for instance in instances])
     row = {
         "programs": len(problems),
         "proved": int((batch.status == "optimal").sum()),
         "exact": duration(total / len(problems)),
+        "packed": duration(packed / len(problems)),
         "its slowest": duration(batch.seconds.max()),
     }
     if arguments.peers:
@@ -99,6 +103,7 @@ def exact_beside_peers(instances, arguments):
 def families(arguments):
     """Real programs, `solve_batch` on one thread. Times are means for one program.
 
+    "exact" is given a list of programs, and "packed" a `ProblemBatch`; "times faster" is of the first.
     Beside a peer: proved / tried. A peer stops once it cannot be the fastest.
     """
     for name, instances in real_families(arguments).items():
@@ -200,7 +205,7 @@ def limits(arguments):
 
 
 def heuristics(arguments):
-    """Mean gap to the best known, and total time. Targets: 0.1% and 2%, in less time than `exact` over all."""
+    """Mean gap to the best known, and total time. Targets: 0.1% and 2%, and over all less than `exact`."""
     families = real_families(arguments)
     families["all"] = [instance for instances in families.values() for instance in instances]
     for name, instances in families.items():
