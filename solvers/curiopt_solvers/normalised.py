@@ -106,7 +106,9 @@ def without_outliers(problem: Problem, incumbent: Ints) -> Floats:
     usable[problem.banned] = False
     usable[incumbent] = True
     best = np.sort(values[usable])[::-1][:k]
-    hopeless = math.fsum(values[incumbent]) - math.fsum(best[:-1]) - math.fsum(np.abs(best))
+    # The margin is never zero, or a raised item would tie with the incumbent.
+    margin = math.fsum(np.abs(best)) + math.fsum(np.abs(values[incumbent])) or math.inf
+    hopeless = math.fsum(values[incumbent]) - math.fsum(best[:-1]) - margin
     floor = max(hopeless, float(values[usable].min()))
     return np.where(usable, np.maximum(values, floor), floor)
 

@@ -87,6 +87,11 @@ def test_leaving_out_outliers_keeps_the_optimum():
             assert worth(problem, best) == pytest.approx(max(worth(problem, s) for s in kept), rel=1e-12)
 
 
+def test_a_best_selection_that_is_worth_nothing_beats_a_loss(solver):
+    for problem in (Problem([-1, 0], [0, 1], 1, 1), Problem([-9, -1, 0, 0, -9], [0, 0, 1, 1, 0], 2, 2)):
+        assert worth(problem, solver.solve(problem, None).selected) == 0
+
+
 def test_awkward_programs_match_brute_force(solver):
     for problem in map(awkward, range(40)):
         answer, kept = solver.solve(problem, None), feasible(problem)
