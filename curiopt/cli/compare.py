@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from curiopt.cli import console
-from curiopt.cli.candidates import RecommenderFlags
+from curiopt.cli.candidates import PastItems, RecommenderFlags
+from curiopt.cli.curiosity import CuriosityFlags
 from curiopt.cli.inputs import FileFlags, split_list
 from curiopt.cli.program import ProgramFlags
 from curiopt.data.atomic import check_file, check_folder
@@ -24,11 +25,37 @@ USERS = 200
 
 @dataclasses.dataclass(frozen=True)
 class _Field:
-    """The instances, what the report should say of them, and the co-factorization's row if asked for."""
+    """The instances, what the report should say of them, and the arguments that add a recommender's rows."""
 
     instances: "list[Instance]"
     settings: dict[str, object]
-    factorization: "pd.DataFrame | None" = None
+    ranking: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+
+@dataclasses.dataclass(frozen=True)
+class _LogFlags:
+    """All the flags that turn a log into programs."""
+
+    files: FileFlags
+    program: ProgramFlags
+    source: RecommenderFlags
+    curiosity: CuriosityFlags
+    past_items: int | None
+    factorization: bool
+
+    def refuse(self, *, simulated: bool) -> None:
+        """Stop if one was given without a log. Simulated families take -k and -n."""
+        program = dataclasses.replace(self.program, k=None) if simulated else self.program
+        source = dataclasses.replace(self.source, n=None) if simulated else self.source
+        for given, what in (
+            (self.factorization, "--factorization needs"),
+            (self.files != FileFlags(), "--items and the flags for reading files need"),
+            (program != ProgramFlags(), "--settings, rules and the program's numbers need"),
+            (source != RecommenderFlags() or self.past_items, "the flags for candidates need"),
+            (self.curiosity != CuriosityFlags(), "--curiosity and --derive-tags need"),
+        ):
+            if given:
+                raise InputError(f"{what} EVENTS: the programs of a file or a family are already made.")
 
 
 def _flag(*names: str, text: str, metavar: str | None = None, default: str | bool = False) -> Any:
@@ -39,6 +66,7 @@ def compare(
     files: FileFlags,
     program: ProgramFlags,
     source: RecommenderFlags,
+    curiosity: CuriosityFlags,
     events: Annotated[
         Path | None,
         typer.Argument(metavar="[EVENTS]", help="A log, whose users' programs are the instances."),
@@ -81,6 +109,7 @@ def compare(
     factorization: Annotated[
         bool, _flag("--factorization", text="With EVENTS: add a row for the SGD co-factorization.")
     ] = False,
+    past_items: PastItems = None,
     seed: Annotated[
         int, typer.Option(min=0, metavar="N", help="Of families, training and the users drawn.")
     ] = 0,
@@ -100,8 +129,9 @@ def compare(
         raise InputError("Give one source of instances: EVENTS, --instances FILE or --family NAME.")
     if sizes is not None and family is None:
         raise InputError("--sizes is for --family. A log's programs have as many items as -n says.")
+    for_log = _LogFlags(files, program, source, curiosity, past_items, factorization)
     if events is None:
-        _refuse_flags_for_logs(files, program, source, factorization, simulated=family is not None)
+        for_log.refuse(simulated=family is not None)
 
     from curiopt.reports.compare import write_comparison
     from curiopt.studies import compare_solvers
@@ -112,28 +142,27 @@ def compare(
     named = None if solvers is None else _listed(solvers)
     if events is not None:
         compare_solvers.check_solvers(named)  # Before training, which can be long.
-        field = _from_log(events, files, program, source, count or USERS, seed, factorization)
+        field = _from_log(events, for_log, count or USERS, seed)
     elif instances is not None:
         field = _from_file(instances, count)
     else:
         field = _from_families(_listed(family), sizes, source.n, program.k, count, seed)
 
     results = compare_solvers.compare(
-        field.instances, named, time_limit=time_limit, repeats=repeats, warm_up_limit=warm_up_limit
+        field.instances,
+        named,
+        time_limit=time_limit,
+        repeats=repeats,
+        warm_up_limit=warm_up_limit,
+        **field.ranking,
     )
     if output is not None:
         with stage("Report"):
-            write_comparison(
-                results,
-                output,
-                figures=_listed(figures),
-                settings=field.settings,
-                factorization=field.factorization,
-            )
+            write_comparison(results, output, figures=_listed(figures), settings=field.settings)
     if save_instances is not None:
         save_instances.parent.mkdir(parents=True, exist_ok=True)
         write_instances(field.instances, save_instances, results=results)
-    _show(results, field.factorization)
+    _show(results)
     if output is not None:
         console.say(f"Wrote {output / 'results.csv'} and {output / 'report.html'}.")
 
@@ -154,21 +183,6 @@ def _check_outputs(output: Path | None, figures: list[str], save_instances: Path
         check_instances_name(save_instances)
         if save_instances.parent != output or save_instances.exists():
             check_file(save_instances)
-
-
-def _refuse_flags_for_logs(
-    files: FileFlags, program: ProgramFlags, source: RecommenderFlags, factorization: bool, *, simulated: bool
-) -> None:
-    if simulated:
-        program, source = dataclasses.replace(program, k=None), dataclasses.replace(source, n=None)
-    for given, what in (
-        (factorization, "--factorization needs"),
-        (files != FileFlags(), "--items and the flags for reading files need"),
-        (program != ProgramFlags(), "--settings, rules and the program's numbers need"),
-        (source != RecommenderFlags(), "the flags for candidates need"),
-    ):
-        if given:
-            raise InputError(f"{what} EVENTS: the programs of a file or a family are already made.")
 
 
 def _from_families(
@@ -208,29 +222,18 @@ def _from_file(path: Path, count: int | None) -> _Field:
     return _Field(taken, {"instances": f"{len(taken):,} from {path.name} ({which})"})
 
 
-def _from_log(
-    events: Path,
-    files: FileFlags,
-    program: ProgramFlags,
-    source: RecommenderFlags,
-    count: int,
-    seed: int,
-    factorization: bool,
-) -> _Field:
+def _from_log(events: Path, flags: _LogFlags, count: int, seed: int) -> _Field:
     from curiopt import pipeline
-    from curiopt.curiosity.model import CuriosityModel
-    from curiopt.data.log import as_log
+    from curiopt.models import CurMFCF
     from curiopt.studies.instances import check_rules, user_instances
 
-    settings = program.settings()
-    candidates = source.over(settings.candidates)
+    settings = flags.program.settings()
+    source = flags.source.over(settings.candidates, flags.past_items)
     check_rules(settings)
-    pipeline.check_source(candidates)
-    table, items = files.load(events)
-    log = as_log(table)
-    curiosity = CuriosityModel().fit(log, items)
-    fitted = pipeline.fit_recommender(log, curiosity, candidates, seed=seed)
-    scored = curiosity.score(pipeline.propose(fitted, candidates, seed=seed))
+    pipeline.check_source(source)
+    curiosity, log = flags.curiosity.fit(events, flags.files, seed=seed)
+    fitted = pipeline.fit_recommender(log, curiosity, source, seed=seed)
+    scored = curiosity.score(pipeline.propose(fitted, source, seed=seed))
     made = user_instances(scored, settings, count=count, seed=seed)
     described = {
         "instances": f"{len(made):,} users of {events.name}",
@@ -239,17 +242,17 @@ def _from_log(
         "rules": ", ".join(rule.name for rule in settings.rules) or None,
         "seed": seed,
     }
-    return _Field(made, described)
+    if not flags.factorization:
+        return _Field(made, described)
+    return _Field(made, described, {"recommender": CurMFCF(curiosity=curiosity, seed=seed), "events": log})
 
 
-def _show(results: "pd.DataFrame", factorization: "pd.DataFrame | None") -> None:
+def _show(results: "pd.DataFrame") -> None:
     from curiopt.reports.compare import conclusion, in_words
     from curiopt.studies.compare_summary import summarise_comparison
 
-    table = summarise_comparison(results).drop(columns=["instances", "answered", "failed"])
-    console.print_table(in_words(table))
-    if factorization is not None:
-        console.out.print()
-        console.print_table(in_words(factorization))
+    console.print_table(
+        in_words(summarise_comparison(results).drop(columns=["instances", "answered", "failed"]))
+    )
     for line in conclusion(results):
         console.say(line)

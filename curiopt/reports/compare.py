@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -13,38 +14,38 @@ from curiopt.reports import units
 from curiopt.reports.compare_plots import plot_gap_against_time, plot_performance_profile, plot_time_against_n
 from curiopt.reports.figures import Draw, save_figure
 from curiopt.reports.page import Format, Page, as_text
-from curiopt.studies.compare_summary import FAILED, as_results, summarise_comparison
+from curiopt.studies.compare_summary import FAILED, UNCONSTRAINED, as_results, summarise_comparison
 
 FIGURE_FORMATS = ("pdf", "svg", "png")
 NEAR_BEST = 0.01
+# The conclusion passes over smaller gaps, which are within a general solver's tolerance.
+NOTABLE_GAP = 1e-6
 
 _FORMATS: dict[str, Format] = {
-    **dict.fromkeys(("proved", "answered", "budgets_broken"), units.share),
+    **dict.fromkeys(("proved", "answered"), units.share),
     **dict.fromkeys(("mean_gap", "worst_gap"), units.gap),
-    **dict.fromkeys(("median", "p99", "shifted_mean", "warm_up", "training", "serving"), units.duration),
+    **dict.fromkeys(("median", "p99", "shifted_mean", "warm_up"), units.duration),
 }
 
 
 def write_comparison(
-    results: pd.DataFrame,
+    results: pd.DataFrame | PathLike,
     folder: PathLike,
     *,
     figures: Iterable[str] = (),
     settings: Mapping[str, object] | None = None,
-    factorization: pd.DataFrame | None = None,
 ) -> None:
     """Write results.csv and report.html, and each plot in the formats of `figures`, such as ``["pdf"]``.
 
-    The page lists `settings`, and this machine and its versions. A `factorization` table is shown below the
-    solvers' and written as factorization.csv.
+    The page lists `settings`, and this machine and its versions. Rows read from a results.csv may have been
+    measured elsewhere, so their page names no machine.
     """
+    measured_here = isinstance(results, pd.DataFrame)
     results, formats, target = as_results(results), check_figure_formats(figures), Path(folder)
     check_folder(target)
     target.mkdir(parents=True, exist_ok=True)
     write_table(results, target / "results.csv")
-    if factorization is not None:
-        write_table(factorization, target / "factorization.csv")
-    _page(results, settings or {}, factorization).write(target / "report.html")
+    _page(results, settings or {}, measured_here).write(target / "report.html")
     for name, draw, _ in _figures(results):
         for suffix in formats:
             save_figure(draw, target / f"{name}.{suffix}")
@@ -68,7 +69,8 @@ def in_words(table: pd.DataFrame) -> pd.DataFrame:
 def conclusion(results: pd.DataFrame) -> list[str]:
     """What the comparison found, a sentence or two to each paragraph."""
     table = summarise_comparison(results).set_index("solver")
-    return [_headline(table), *_families_lost(results, table), *_shortcuts(table), *_troubles(results)]
+    remarks = (_families_lost(results, table), _shortcuts(table), _unconstrained(results), _troubles(results))
+    return [_headline(table), *chain(*remarks)]
 
 
 def _ranked(table: pd.DataFrame) -> pd.DataFrame:
@@ -114,13 +116,23 @@ def _families_lost(results: pd.DataFrame, table: pd.DataFrame) -> Iterator[str]:
 
 
 def _shortcuts(table: pd.DataFrame) -> Iterator[str]:
-    inexact = table[table["mean_gap"] > 1e-9].sort_values("mean_gap")
+    inexact = table[table["mean_gap"] > NOTABLE_GAP].sort_values("mean_gap")
     costs = [
         f"{solver} by {units.gap(row['mean_gap'])}, in {units.duration(row['median'])}"
         for solver, row in inexact.iterrows()
     ]
     if costs:
         yield f"On average these fell short of the best known objective: {'; '.join(costs)}."
+
+
+def _unconstrained(results: pd.DataFrame) -> Iterator[str]:
+    for solver, own in results.groupby("solver", sort=False):
+        if broken := (own["status"] == UNCONSTRAINED).sum():
+            yield (
+                f"{solver} solves no program: {broken:,} of its {len(own):,} lists break the budget or a rule, "
+                f"and have no gap. Over all its lists the mean objective is {own['objective'].mean():.3g}, "
+                f"against {own['best_known'].mean():.3g} for the best feasible ones. Its warm-up is its training."
+            )
 
 
 def _trouble_table(results: pd.DataFrame) -> pd.DataFrame:
@@ -165,14 +177,19 @@ def _figures(results: pd.DataFrame) -> list[tuple[str, Draw, str]]:
         (
             "time-against-n",
             partial(plot_time_against_n, results),
-            "Time against the number of items: the median, and the 10th to the 90th percentile.",
+            "Time against the number of items: the median, with a bar from the 10th to the 90th percentile.",
         ),
     ]
 
 
-def _page(results: pd.DataFrame, settings: Mapping[str, object], factorization: pd.DataFrame | None) -> Page:
-    measured = {"time limit": units.duration(results["time_limit"].max()), "repeats": results["run"].max()}
-    page = Page("Solvers compared", conclusion(results), settings={**settings, **measured})
+def _page(results: pd.DataFrame, settings: Mapping[str, object], measured_here: bool) -> Page:
+    limits = {"time limit": units.duration(results["time_limit"].max()), "repeats": int(results["run"].max())}
+    page = Page(
+        "Solvers compared",
+        conclusion(results),
+        settings={**settings, **limits},
+        measured_on=None if measured_here else {},
+    )
     page.heading("All instances")
     table = summarise_comparison(results)
     page.table(
@@ -183,13 +200,6 @@ def _page(results: pd.DataFrame, settings: Mapping[str, object], factorization: 
         "median of its repeats; one that fails or finds nothing is charged the time limit. The shifted mean "
         "is geometric, with a shift of 1 ms. Imports and compilation count only in the warm-up.",
     )
-    if factorization is not None:
-        page.table(
-            factorization,
-            formats=_FORMATS,
-            caption="The co-factorization solves no program: it picks each user's best k candidates by its "
-            "own score. It can break the budget, and so can exceed the optimum, which is a negative gap.",
-        )
     if len(troubles := _trouble_table(results)):
         page.heading("What went wrong")
         page.table(troubles, caption="The first instance and note of each kind. results.csv has them all.")
@@ -199,8 +209,9 @@ def _page(results: pd.DataFrame, settings: Mapping[str, object], factorization: 
     if results["family"].nunique() > 1:
         page.heading("By family")
         by_family = summarise_comparison(results, by_family=True)
+        named_once = by_family["family"].mask(by_family["family"].duplicated(), "")
         page.table(
-            by_family.drop(columns=["instances", "warm_up"]),
+            by_family.drop(columns=["instances", "warm_up"]).assign(family=named_once),
             formats=_FORMATS,
             highlight=by_family.index.isin(_leaders(by_family)).tolist(),
             caption="Marked: the solver that proved the most instances of the family, and then the fastest.",

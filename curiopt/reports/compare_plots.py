@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
+from matplotlib.transforms import offset_copy
 
 from curiopt.data.atomic import PathLike
 from curiopt.reports import units
@@ -89,24 +90,28 @@ def plot_performance_profile(results: Results, ax: Axes | None = None, *, gap: f
 
 
 def plot_time_against_n(results: Results, ax: Axes | None = None) -> Axes:
-    """The median time at each number of items, in a band from the 10th to the 90th percentile."""
+    """The median time at each number of items, with a bar from the 10th to the 90th percentile."""
     ax, rows = axis(ax), per_instance(results)
     rows = rows.assign(n=rows["n"].clip(lower=1))
     if rows["n"].nunique() > 12:
         # Users' candidates can come in any number: pool those within a third of a decade.
         rows["n"] = rows["n"].groupby(np.floor(3 * np.log10(rows["n"]))).transform("median").round()
-    for own, style in _by_solver(rows):
+    sizes, solvers = np.unique(rows["n"]), rows["solver"].nunique()
+    ax.set(xscale="log")
+    for number, (own, style) in enumerate(_by_solver(rows)):
         if own["seconds"].notna().any():
             low, median, high = (own.groupby("n")["seconds"].quantile(q) for q in (0.1, 0.5, 0.9))
-            ax.plot(median.index, median, **style)
-            if len(median) > 1:
-                ax.fill_between(median.index, low, high, color=style["color"], alpha=0.12, linewidth=0)
-            else:
-                ax.vlines(median.index, low, high, color=style["color"], alpha=0.5)
+            # Bars stand a few points apart on the page, or one would hide the others.
+            beside = offset_copy(
+                ax.transData, ax.figure, x=2.5 * (number - (solvers - 1) / 2), units="points"
+            )
+            ax.plot(median.index, median, transform=beside, **style)
+            ax.vlines(
+                median.index, low, high, transform=beside, color=style["color"], alpha=0.45, linewidth=1
+            )
     _time_axis(ax, "y", rows["seconds"])
-    sizes = np.unique(rows["n"])
-    ax.set(xscale="log")
-    ax.set(xlim=(sizes[0] / 1.3, sizes[-1] * 1.3))
+    margin = max(1.3, (sizes[-1] / sizes[0]) ** 0.06)
+    ax.set(xlim=(sizes[0] / margin, sizes[-1] * margin))
     ax.set_xticks(sizes, [f"{size:,.0f}" for size in sizes])
     ax.set_xticks([], minor=True)
     return _finish(ax, "items, n", "time to solve")

@@ -1,14 +1,14 @@
 """Times and gaps in words, across the many orders of magnitude that solvers span."""
 
 import math
+from decimal import Decimal
 
 # Below this, two objectives differ only by rounding.
 NO_GAP = 1e-12
 
 
 def _three_digits(number: float) -> str:
-    rounded = float(f"{number:.3g}")
-    return f"{rounded:,.0f}" if rounded >= 1000 else f"{rounded:g}"
+    return f"{Decimal(f'{number:.3g}'):,f}"
 
 
 def duration(seconds: float) -> str:
@@ -25,7 +25,7 @@ def duration(seconds: float) -> str:
 def gap(share: float) -> str:
     """
     >>> [gap(share) for share in (1e-16, 2.5e-8, 0.0123)]
-    ['0', '2.5e-06%', '1.23%']
+    ['0', '0.0000025%', '1.23%']
     """
     return "0" if abs(share) < NO_GAP else f"{_three_digits(100 * share)}%"
 

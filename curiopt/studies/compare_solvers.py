@@ -1,36 +1,29 @@
 """Solvers side by side on the same programs: a raw row for each solve."""
 
-import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from importlib.util import find_spec
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from curiopt import progress
 from curiopt.data.atomic import PathLike
+from curiopt.data.log import Events
 from curiopt.errors import InputError
+from curiopt.models.protocol import Recommender
 from curiopt.studies.compare_process import SolverProcess
-from curiopt.studies.compare_worker import Run
+from curiopt.studies.compare_recommender import recommender_rows
+from curiopt.studies.compare_rows import judged, solver_row
 from curiopt.studies.instances import Instance
 from curiopt.studies.instances_file import read_instances
 from curiopt_solvers.arrays import real_number, whole_number
-from curiopt_solvers.check import violation
 from curiopt_solvers.problem import Problem
 from curiopt_solvers.protocol import SolverLike
 from curiopt_solvers.registry import BUILT_IN
 
 Solvers = SolverLike | Iterable[SolverLike] | Mapping[str, SolverLike]
 
-COLUMNS = (
-    *("instance", "family", "n", "k", "solver", "run", "status", "objective", "bound", "best_known", "gap"),
-    *("seconds", "warm_up_seconds", "time_limit", "note", "selected"),
-)
-# A general solver's proof is good to this share of the objective, so only a larger miss refutes a claim.
-REFUTED_BY = 1e-6
 LONGEST_LIMIT = 1e6
 
 
@@ -41,6 +34,8 @@ def compare(
     time_limit: float = 5.0,
     repeats: int = 1,
     warm_up_limit: float = 30.0,
+    recommender: Recommender | None = None,
+    events: Events | None = None,
 ) -> pd.DataFrame:
     """Solve every instance with every solver, `repeats` times, and return a row for each solve.
 
@@ -56,24 +51,35 @@ def compare(
     Besides the statuses of `solve`, a row can be "crashed", "overran" (later than 1.2 times the limit plus
     0.1 s), "invalid" (a broken constraint, or a claim that another answer refutes) or "unsupported".
     `note` says why.
+
+    A `recommender`, such as the co-factorization, is trained on `events` and gets rows too. It takes the k of
+    each user's candidates that it scores highest; where those break the budget or a rule, the row is
+    "unconstrained" and has no gap. Its `warm_up_seconds` is its training.
     """
     programs = _as_instances(instances)
     check_limits(time_limit, warm_up_limit)
     repeats = whole_number(repeats, "repeats", least=1)
     problems = [instance.problem for instance in programs]
+    labelled = check_solvers(solvers)
+    if (recommender is None) != (events is None):
+        raise InputError("give both a recommender and the events to train it on, or neither.")
+    ranked = []
+    if recommender is not None and events is not None:
+        _refuse_repeats([*labelled, _label(recommender)], "solvers")
+        ranked = recommender_rows(_label(recommender), recommender, events, programs, time_limit)
     rows = []
-    for label, solver in check_solvers(solvers).items():
+    for label, solver in labelled.items():
         process = SolverProcess(label, solver, warm_up_limit)
         try:
             with progress.stage(label, repeats * len(programs)) as advance:
                 for repeat in range(1, repeats + 1):
                     for instance, run in zip(programs, process.run(problems, time_limit), strict=True):
                         labels = {"solver": label, "run": repeat, "warm_up_seconds": process.warm_up_seconds}
-                        rows.append(_row(instance, run, time_limit) | labels)
+                        rows.append(solver_row(instance, run, time_limit) | labels)
                         advance(1)
         finally:
             process.stop()
-    return _judged(pd.DataFrame(rows), programs)[list(COLUMNS)]
+    return judged(pd.DataFrame(rows + ranked), programs)
 
 
 def check_solvers(solvers: Solvers | None) -> dict[str, SolverLike]:
@@ -142,51 +148,3 @@ def check_limits(time_limit: float, warm_up_limit: float) -> None:
     for name, seconds in (("time_limit", time_limit), ("warm_up_limit", warm_up_limit)):
         if not 0 < real_number(seconds, name) <= LONGEST_LIMIT:
             raise InputError(f"{name} is {seconds}; give seconds above 0 and at most {LONGEST_LIMIT:,.0f}.")
-
-
-def _row(instance: Instance, run: Run, time_limit: float) -> dict[str, Any]:
-    problem, selected = instance.problem, np.array(run.selected, dtype=np.int64)
-    answered = run.status in ("optimal", "feasible")
-    # Checked again here, because a solver can change its own copy of the program.
-    if answered and (broken := violation(problem, selected)):
-        answered, run = False, Run("invalid", run.seconds, note=f"the selection is infeasible: {broken}")
-    if not run.note and run.seconds > 1.2 * time_limit + 0.1:
-        run = run._replace(status="overran", note=f"returned {run.status!r} after the limit")
-    values = problem.values[selected] if answered else [math.nan]
-    return run._asdict() | {
-        "instance": instance.name,
-        "family": instance.family,
-        "n": problem.n,
-        "k": problem.k,
-        "objective": math.fsum(values),
-        "magnitude": math.fsum(np.abs(values)),
-        "time_limit": time_limit,
-        "selected": " ".join(map(str, run.selected)),
-    }
-
-
-def _judged(rows: pd.DataFrame, instances: list[Instance]) -> pd.DataFrame:
-    """Add each row's gap to the best known answer, and mark the claims that this answer refutes."""
-    given = pd.DataFrame(
-        [(instance.name, instance.best_known, instance.best_magnitude) for instance in instances],
-        columns=["instance", "objective", "magnitude"],
-    )
-    answers = pd.concat([rows[given.columns], given]).sort_values("objective", ascending=False)
-    best = (
-        answers.drop_duplicates("instance").set_index("instance").loc[rows["instance"]].set_index(rows.index)
-    )
-    # A best selection that is worth nothing at all gives no scale; the row's own does.
-    scale = best["magnitude"].where(best["magnitude"] > 0, rows["magnitude"])
-    shortfall = best["objective"] - rows["objective"]
-    rows = rows.assign(best_known=best["objective"], gap=(shortfall / scale).mask(shortfall == 0, 0.0))
-    refutations = {
-        "its bound is below a known selection's objective": best["objective"] - rows["bound"]
-        > REFUTED_BY * best["magnitude"],
-        "it claimed optimality, but a better selection is known": (rows["status"] == "optimal")
-        & (rows["gap"] > REFUTED_BY),
-        "it claimed infeasibility, but a selection is known": (rows["status"] == "infeasible")
-        & best["objective"].notna(),
-    }
-    for note, refuted in refutations.items():
-        rows.loc[refuted, ["status", "note"]] = ["invalid", note]
-    return rows

@@ -6,31 +6,52 @@ import numpy as np
 import pandas as pd
 
 from curiopt.data.atomic import PathLike
+from curiopt.data.columns import listing
+from curiopt.data.writing import GUARDED
 from curiopt.errors import InputError
 
 PROVED = ("optimal", "infeasible")
 FAILED = ("crashed", "overran", "invalid")
+# A recommender's list that breaks the budget or a rule. It was never told of them, so this is no failure.
+UNCONSTRAINED = "unconstrained"
+STATUSES = (*PROVED, *FAILED, "feasible", "unknown", "unsupported", UNCONSTRAINED)
 SHIFT_SECONDS = 0.001
 
-_TEXT = ("instance", "family", "solver", "status", "note", "selected")
-_NUMBERS = ("n", "objective", "bound", "best_known", "gap", "seconds", "warm_up_seconds", "time_limit")
+_TEXT = ("instance", "family", "solver", "status", "note")
+_NUMBERS = ("n", "run", "objective", "best_known", "gap", "seconds", "warm_up_seconds", "time_limit")
 
 
 def as_results(results: pd.DataFrame | PathLike) -> pd.DataFrame:
     """The rows of `compare`, given as they are or as the path of a results.csv."""
-    if not isinstance(results, pd.DataFrame):
-        results = pd.read_csv(
-            results,
-            dtype=dict.fromkeys(_TEXT, str),
-            keep_default_na=False,
-            na_values={name: [""] for name in _NUMBERS},
-            float_precision="round_trip",
+    where, rows = ("results", results) if isinstance(results, pd.DataFrame) else (results, _read(results))
+    if missing := [name for name in (*_TEXT, *_NUMBERS) if name not in rows]:
+        raise InputError(
+            f"{where}: no column {missing[0]}. Found: {listing(list(rows))}. Give the rows as compare wrote them."
         )
-    if missing := [name for name in (*_TEXT[:4], *_NUMBERS) if name not in results]:
-        raise InputError(f"these are not the results of compare: there is no column {', '.join(missing)}.")
-    if results.empty:
-        raise InputError("the results have no rows.")
-    return results
+    if rows.empty:
+        raise InputError(f"{where}: there are no rows.")
+    if (unknown := ~rows["status"].isin(STATUSES)).any():
+        raise InputError(f"{where}: {rows['status'][unknown].iloc[0]!r} is no status that compare gives.")
+    return rows
+
+
+def _read(path: PathLike) -> pd.DataFrame:
+    numbers = (*_NUMBERS, "bound")
+    try:
+        rows = pd.read_csv(
+            path,
+            dtype=dict.fromkeys((*_TEXT, "selected"), str) | dict.fromkeys(numbers, float),
+            keep_default_na=False,
+            na_values={name: [""] for name in numbers},
+        )
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or " ".join(str(error).split())
+        raise InputError(f"{path} cannot be read ({cause}). Give results.csv as compare wrote it.") from None
+    rows = rows[(rows.notna() & (rows != "")).any(axis="columns")]
+    texts = [name for name in _TEXT if name in rows]
+    return rows.assign(
+        **{name: rows[name].str.replace(f"^'({GUARDED})", r"\1", regex=True) for name in texts}
+    )
 
 
 def per_instance(results: pd.DataFrame | PathLike) -> pd.DataFrame:
@@ -65,8 +86,9 @@ def shifted_geometric_mean(seconds: pd.Series) -> float:
 def summarise_comparison(results: pd.DataFrame | PathLike, *, by_family: bool = False) -> pd.DataFrame:
     """A row for each solver, or for each family and solver, with times in seconds.
 
-    `proved` and `answered` are shares of the instances, and `failed` counts those on which the solver
-    crashed, overran or was wrong. Gaps are over the instances where it gave a feasible selection.
+    `proved` and `answered` (with a feasible list, or a proof that there is none) are shares of the instances.
+    `failed` counts those on which the solver crashed, overran or was wrong. Gaps are over the instances where
+    it gave a feasible selection.
     """
     rows = per_instance(results)
     if by_family:

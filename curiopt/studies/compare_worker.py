@@ -43,8 +43,11 @@ def forward(source: IO[bytes], deliver: Callable[[Any], object]) -> None:
 
 def _load(solver: Any) -> Any:
     if isinstance(solver, str) and ":" in solver:
-        module, _, attribute = solver.partition(":")
-        sys.path.insert(0, str(Path.cwd()))
+        module, _, attribute = solver.rpartition(":")
+        folder = Path.cwd()
+        if module.endswith(".py"):
+            folder, module = Path(module).absolute().parent, Path(module).stem
+        sys.path.insert(0, str(folder))
         return resolve(getattr(importlib.import_module(module), attribute))
     return solver if solver == "auto" else resolve(solver)
 

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,7 +22,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Instance:
-    """A program with a name, the family that it is reported under, and the best answer known so far."""
+    """A program with a name, the family that it is reported under, and the best answer known so far.
+
+    A user's instance also has `candidates`: the user_id and item_id of each item of the program.
+    """
 
     name: str
     problem: Problem
@@ -30,6 +33,7 @@ class Instance:
     family: str = "problems"
     best_known: float = math.nan
     best_selection: Ints | None = None
+    candidates: pd.DataFrame | None = field(default=None, repr=False)
 
     @property
     def best_magnitude(self) -> float:
@@ -77,31 +81,33 @@ def user_instances(
     """The programs that `rerank` would solve for `count` random users whose budget binds, or for all such.
 
     A budget binds when the k most valuable candidates exceed it; without a budget, a user is taken when those
-    break a rule. Any solver answers the other users by sorting. Instances are named by their user.
+    break a rule. Instances are named by their user.
     """
     from curiopt.reranking.rerank import programs
     from curiopt.reranking.settings import Settings
 
     settings = settings or Settings()
     check_rules(settings)
-    batch, user_ids, _ = programs(scored, **settings.options())
+    batch, user_ids, rows = programs(scored, **settings.options())
     wanted = len(batch) if count is None else whole_number(count, "count", least=1)
     family = f"n{np.diff(batch.offsets).max(initial=0)}-k{settings.k}-theta{settings.theta:g}"
-    binding, tried = {}, 0
+    binding, tried, pairs = {}, 0, scored[["user_id", "item_id"]]
+    what = "no rule binds" if settings.c is None else "the budget does not bind"
     for user in np.random.default_rng(whole_number(seed, "seed")).permutation(len(batch)).tolist():
         tried += 1
         if _binds(problem := batch[user]):
-            binding[user] = Instance(f"user-{user_ids[user]}", problem, family=family)
+            own = pairs.iloc[rows[batch.offsets[user] : batch.offsets[user + 1]]]
+            binding[user] = Instance(f"user-{user_ids[user]}", problem, family=family, candidates=own)
         if len(binding) == wanted:
             break
     if not binding:
         raise InputError(
-            f"For none of the {len(batch):,} users does the budget or a rule bind, so sorting solves every "
-            "program. Lower c, use more candidates than k, or add a rule."
+            f"For each of the {len(batch):,} users {what}, so there is nothing to compare on. "
+            "Lower c, or use more candidates than k."
         )
     logging.getLogger("curiopt").info(
         f"Instances: {len(binding):,} of {len(batch):,} users. Passed over {tried - len(binding):,} of the "
-        f"{tried:,} drawn, whose best {settings.k} candidates need no solver."
+        f"{tried:,} drawn, for whom {what}."
     )
     return [binding[user] for user in sorted(binding)]
 

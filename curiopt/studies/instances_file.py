@@ -72,6 +72,10 @@ def _instance(record: dict[str, Any], stem: str, number: int) -> tuple[Instance,
     constraints = json.loads(record.get("constraints") or "{}")
     if unknown := set(constraints) - {"caps", "rows", "pinned", "banned"}:
         raise ValueError(f"unknown constraints {sorted(unknown)}; a newer curiopt may have written them.")
+    # pandas writes NaN as an empty cell, so that cannot be taken for "no budget".
+    for column in REQUIRED:
+        if record[column] is None:
+            raise ValueError(f"{column} is empty.{' For no budget, write infinity.' * (column == 'budget')}")
     problem = Problem(
         record["values"],
         record["weights"],
@@ -99,9 +103,7 @@ def write_instances(
     check_instances_name(path)
     instances = list(instances)
     if results is not None:
-        best = (
-            results[results["objective"] >= results["best_known"]].set_index("instance")["selected"].to_dict()
-        )
+        best = results[results["gap"] <= 0].set_index("instance")["selected"].to_dict()
         instances = [
             each.with_best([int(item) for item in best[each.name].split()]) if each.name in best else each
             for each in instances
