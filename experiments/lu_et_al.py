@@ -19,8 +19,8 @@ DATA_SETS = {
 }
 ABOUT = {
     "ml-latest-small": "MovieLens ratings, from GroupLens. A rating of 4 or more counts as liked.",
-    "lastfm-1k": "The (user, track) pairs of a subset of Last.fm 1K (Celma; credit Last.fm). Every pair counts "
-    "as liked, and SVD-RMSE is fitted to log(1 + plays).",
+    "lastfm-1k": "The (user, track) pairs of a subset of Last.fm 1K (Celma; credit Last.fm). Every pair "
+    "counts as liked, and SVD-RMSE is fitted to log(1 + plays).",
 }
 
 

@@ -11,6 +11,7 @@ from curiopt.cli.candidates import PastItems, RecommenderFlags
 from curiopt.cli.curiosity import CuriosityFlags
 from curiopt.cli.inputs import FileFlags, split_list
 from curiopt.cli.program import ProgramFlags
+from curiopt.cli.serving import refuse_overwriting
 from curiopt.data.atomic import check_file, check_folder
 from curiopt.errors import InputError
 from curiopt.progress import stage
@@ -138,6 +139,7 @@ def compare(
     from curiopt.studies.instances_file import write_instances
 
     _check_outputs(output, _listed(figures), save_instances)
+    refuse_overwriting([save_instances, output and output / "results.csv"], [events, instances, files.items])
     compare_solvers.check_limits(time_limit, warm_up_limit)
     named = None if solvers is None else _listed(solvers)
     if events is not None:
@@ -251,8 +253,9 @@ def _show(results: "pd.DataFrame") -> None:
     from curiopt.reports.compare import conclusion, in_words
     from curiopt.studies.compare_summary import summarise_comparison
 
-    console.print_table(
-        in_words(summarise_comparison(results).drop(columns=["instances", "answered", "failed"]))
-    )
+    table = in_words(summarise_comparison(results))
+    console.print_table(table.drop(columns=["instances", "answered", "failed", "warm up"]))
+    warm_ups = ", ".join(table["solver"] + " " + table["warm up"])
+    console.say(f"Warm-up, not in those times: {warm_ups}.", style="dim")
     for line in conclusion(results):
         console.say(line)

@@ -129,9 +129,10 @@ def _unconstrained(results: pd.DataFrame) -> Iterator[str]:
     for solver, own in results.groupby("solver", sort=False):
         if broken := (own["status"] == UNCONSTRAINED).sum():
             yield (
-                f"{solver} solves no program: {broken:,} of its {len(own):,} lists break the budget or a rule, "
-                f"and have no gap. Over all its lists the mean objective is {own['objective'].mean():.3g}, "
-                f"against {own['best_known'].mean():.3g} for the best feasible ones. Its warm-up is its training."
+                f"{solver} solves no program: {broken:,} of its {len(own):,} lists break the budget or a "
+                "rule, and have no gap. Over all its lists the mean objective is "
+                f"{own['objective'].mean():.3g}, against {own['best_known'].mean():.3g} for the best "
+                "feasible ones. Its warm-up is its training."
             )
 
 
@@ -147,8 +148,8 @@ def _troubles(results: pd.DataFrame) -> Iterator[str]:
     verbs = {"invalid": "gave an invalid answer", "unsupported": "refused the rules"}
     totals = results["solver"].value_counts()
     counts = [
-        f"{row.solver} {verbs.get(str(row.status), row.status)} in {row.solves:,} of {totals[row.solver]:,} solves"
-        for row in _trouble_table(results).itertuples()
+        f"{solver} {verbs.get(status, status)} in {solves:,} of {totals[solver]:,} solves"
+        for solver, status, solves, *_ in _trouble_table(results).to_numpy()
     ]
     if counts:
         yield f"{'; '.join(counts)}."

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
-from matplotlib.transforms import offset_copy
+from matplotlib.transforms import ScaledTranslation
 
 from curiopt.data.atomic import PathLike
 from curiopt.reports import units
@@ -102,9 +102,8 @@ def plot_time_against_n(results: Results, ax: Axes | None = None) -> Axes:
         if own["seconds"].notna().any():
             low, median, high = (own.groupby("n")["seconds"].quantile(q) for q in (0.1, 0.5, 0.9))
             # Bars stand a few points apart on the page, or one would hide the others.
-            beside = offset_copy(
-                ax.transData, ax.figure, x=2.5 * (number - (solvers - 1) / 2), units="points"
-            )
+            inches = 0.035 * (number - (solvers - 1) / 2)
+            beside = ax.transData + ScaledTranslation(inches, 0, ax.figure.dpi_scale_trans)
             ax.plot(median.index, median, transform=beside, **style)
             ax.vlines(
                 median.index, low, high, transform=beside, color=style["color"], alpha=0.45, linewidth=1

@@ -63,7 +63,7 @@ def judged(rows: pd.DataFrame, instances: Sequence[Instance]) -> pd.DataFrame:
     found = rows.loc[feasible, given.columns]
     # A best_known that comes without its selection may be rounded, or wrong, so it accuses no solver.
     rechecked = given.assign(
-        objective=given["objective"].where([each.best_selection is not None for each in instances])
+        objective=given["objective"].where(np.array([each.best_selection is not None for each in instances]))
     )
     rows = rows.copy()
     for note, refuted in _refutations(rows, _best(pd.concat([found, rechecked]), rows)).items():

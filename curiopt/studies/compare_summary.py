@@ -26,7 +26,8 @@ def as_results(results: pd.DataFrame | PathLike) -> pd.DataFrame:
     where, rows = ("results", results) if isinstance(results, pd.DataFrame) else (results, _read(results))
     if missing := [name for name in (*_TEXT, *_NUMBERS) if name not in rows]:
         raise InputError(
-            f"{where}: no column {missing[0]}. Found: {listing(list(rows))}. Give the rows as compare wrote them."
+            f"{where}: no column {missing[0]}. Found: {listing(list(rows))}. "
+            "Give the rows as compare wrote them."
         )
     if rows.empty:
         raise InputError(f"{where}: there are no rows.")

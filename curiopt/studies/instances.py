@@ -116,7 +116,7 @@ def check_rules(settings: "Settings") -> None:
     """Refuse rules across users: they join all users' programs into one, which no instance can hold."""
     if shared := [rule.name for rule in settings.rules if rule.shared]:
         raise InputError(
-            f"compare solves each user's program alone, but {', '.join(shared)} spans all users. Leave it out."
+            f"compare solves users one by one, but {', '.join(shared)} spans all users. Leave it out."
         )
 
 
