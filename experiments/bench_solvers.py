@@ -198,6 +198,8 @@ def limits(arguments):
     """`exact` on simulated subset sum. Targets: within 20% plus 10 ms of the limit, and under 1 GB."""
     for kind in ("real weights", "even weights, odd budget"):
         for n, k in ((50, 10), (60, 30), (500, 20), (5000, 50), (100_000, 50), (100_000, 1000)):
+            if not re.search(arguments.match, f"{kind}-n{n}-k{k}"):
+                continue
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
                 for limit in (0.01, 0.1, 2.0):
                     row = process.submit(_subset_sum, kind, n, k, limit).result()
