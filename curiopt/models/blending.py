@@ -10,7 +10,7 @@ from curiopt.data.ids import Codes
 from curiopt.data.log import Log
 from curiopt.errors import InputError
 from curiopt.models.base import Model, unprefixed
-from curiopt.models.options import check_positive
+from curiopt.models.options import check_count, check_positive
 from curiopt.models.registry import create
 from curiopt.models.seen import Arrays, Seen, Singles
 
@@ -25,7 +25,7 @@ class Blend(Model):
     """The weighted mean of several models' scores, each scaled for each user to span 0 to 1 over all items.
 
     Each of `models` is a name, a model, or {"model": name, "options": {...}}. Fitting the blend fits copies
-    of them. `weights` are equal by default. `curiosity` reaches the named models that use one.
+    of them. `weights` are equal by default. `curiosity` and `seed` reach the named models that use them.
 
     >>> import pandas as pd
     >>> events = pd.DataFrame({"user_id": [1, 2, 2, 3], "item_id": ["a", "b", "c", "c"]})
@@ -41,6 +41,7 @@ class Blend(Model):
     models: Sequence[Member] = ("replay", "spr")
     weights: Sequence[float] | None = None
     curiosity: "CuriosityModel | None" = field(default=None, repr=False)
+    seed: int = 0
 
     @property
     def replays(self) -> bool:
@@ -48,6 +49,7 @@ class Blend(Model):
         return any(member.replays for member in self._copies())
 
     def _check_options(self) -> None:
+        check_count(self.seed, "seed", 0)
         if not isinstance(self.models, list | tuple) or not self.models:
             raise InputError(f'models must be a list such as ["replay", "spr"], not {self.models!r}.')
         if any(member.name == "ppbrs" for member in self._copies()):
@@ -68,9 +70,13 @@ class Blend(Model):
         if isinstance(member, Model):
             return replace(member)
         if isinstance(member, str):
-            return create(member, curiosity=self.curiosity)
+            member = {"model": member}
         if isinstance(member, Mapping) and {"model"} <= set(member) <= {"model", "options"}:
-            return create(member["model"], curiosity=self.curiosity, **member.get("options", {}))
+            options = member.get("options", {})
+            if isinstance(options, Mapping):
+                model = create(member["model"], **{"curiosity": self.curiosity, **options})
+                seeded = hasattr(model, "seed") and "seed" not in options
+                return replace(model, seed=self.seed) if seeded else model  # type: ignore[call-arg]
         raise InputError(
             f'models holds {member!r}: not a name, a curiopt model or {{"model": ..., "options": ...}}.'
         )
@@ -92,8 +98,11 @@ class Blend(Model):
         super()._adopt(seen, learned)
 
     def _settings(self) -> dict[str, Any]:
-        options = {"models": [member._settings() for member in self._copies()], "weights": self.weights}
-        return {"model": self.name, "options": options}
+        members = [member._settings() for member in self._copies()]
+        return {
+            "model": self.name,
+            "options": {"models": members, "weights": self.weights, "seed": self.seed},
+        }
 
     def _score_block(self, users: Codes) -> Singles:
         blended = np.zeros((len(users), len(self._seen.items)), dtype=np.float32)

@@ -36,7 +36,7 @@ class FactorModel(Model):
 
     def _samples(self, pairs: int) -> int:
         """An epoch is a sample for each pair. Small logs need more of them, and can afford it."""
-        return pairs * (self.epochs or int(np.clip(40_000_000 // pairs, 30, 150)))
+        return pairs * (self.epochs or int(np.clip(60_000_000 // pairs, 30, 200)))
 
     def _random_factors(self, rows: int, rng: np.random.Generator) -> Singles:
         matrix = padded(rows, self.factors)

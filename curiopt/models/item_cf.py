@@ -31,8 +31,8 @@ class ItemCF(SparseModel):
 
     name = "item-cf"
 
-    neighbours: int = 50
-    shrinkage: float = 10.0
+    neighbours: int = 10
+    shrinkage: float = 5.0
 
     def _check_options(self) -> None:
         check_count(self.neighbours, "neighbours", 1, MOST_NEIGHBOURS)

@@ -33,11 +33,11 @@ class RankingMF(FactorModel):
 
     name = "ranking-mf"
 
-    negatives: int = 4
+    negatives: int = 8
     factors: int = 64
     epochs: int | None = None
     learning_rate: float = 0.1
-    regularization: float = 0.02
+    regularization: float = 0.03
 
     def _check_options(self) -> None:
         super()._check_options()

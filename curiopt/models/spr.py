@@ -53,7 +53,7 @@ class SPR(FactorModel):
     factors: int = 100
     epochs: int | None = None
     learning_rate: float = 0.1
-    regularization: float = 0.01
+    regularization: float = 0.015
     threads: int = 1
 
     def _check_options(self) -> None:
