@@ -37,14 +37,15 @@ def write_comparison(
 ) -> None:
     """Write results.csv and report.html, and each plot in the formats of `figures`, such as ``["pdf"]``.
 
-    The page lists `settings`, and this machine and its versions. Rows read from a results.csv may have been
-    measured elsewhere, so their page names no machine.
+    The page lists `settings`, and this machine and its versions. Given the path of a results.csv, it writes
+    only the page and the plots, and names no machine, since the rows may have been measured elsewhere.
     """
     measured_here = isinstance(results, pd.DataFrame)
     results, formats, target = as_results(results), check_figure_formats(figures), Path(folder)
     check_folder(target)
     target.mkdir(parents=True, exist_ok=True)
-    write_table(results, target / "results.csv")
+    if measured_here:
+        write_table(results, target / "results.csv")
     _page(results, settings or {}, measured_here).write(target / "report.html")
     for name, draw, _ in _figures(results):
         for suffix in formats:

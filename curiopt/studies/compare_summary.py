@@ -5,9 +5,11 @@ import math
 import numpy as np
 import pandas as pd
 
+from curiopt.data import values
 from curiopt.data.atomic import PathLike
-from curiopt.data.columns import listing
-from curiopt.data.writing import GUARDED
+from curiopt.data.columns import Wanted, listing
+from curiopt.data.files import read_cells
+from curiopt.data.layout import Layout
 from curiopt.errors import InputError
 
 PROVED = ("optimal", "infeasible")
@@ -31,28 +33,25 @@ def as_results(results: pd.DataFrame | PathLike) -> pd.DataFrame:
         )
     if rows.empty:
         raise InputError(f"{where}: there are no rows.")
+    for name in ("instance", "family", "solver", "status", "n"):
+        if (empty := rows[name].isna().to_numpy()).any():
+            raise InputError(f"{where}: {name} is empty in row {empty.argmax() + 1}. Remove the row.")
     if (unknown := ~rows["status"].isin(STATUSES)).any():
         raise InputError(f"{where}: {rows['status'][unknown].iloc[0]!r} is no status that compare gives.")
     return rows
 
 
 def _read(path: PathLike) -> pd.DataFrame:
-    numbers = (*_NUMBERS, "bound")
-    try:
-        rows = pd.read_csv(
-            path,
-            dtype=dict.fromkeys((*_TEXT, "selected"), str) | dict.fromkeys(numbers, float),
-            keep_default_na=False,
-            na_values={name: [""] for name in numbers},
-        )
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or " ".join(str(error).split())
-        raise InputError(f"{path} cannot be read ({cause}). Give results.csv as compare wrote it.") from None
-    rows = rows[(rows.notna() & (rows != "")).any(axis="columns")]
-    texts = [name for name in _TEXT if name in rows]
-    return rows.assign(
-        **{name: rows[name].str.replace(f"^'({GUARDED})", r"\1", regex=True) for name in texts}
-    )
+    """With the readers of logs, since a spreadsheet may have saved the file again."""
+    where, wanted = str(path), Wanted({}, [])
+    cells = read_cells(path, Layout(), wanted)
+    numbers, rows = values.Numbers(where, None, cells.delimiter), cells.frame()
+    rows = rows.rename(columns=lambda name: "_".join(name.lower().split()))
+    for name in {*_TEXT, *_NUMBERS} & set(rows):
+        rows[name] = values.tidy(rows[name], where, guarded=cells.delimiter is not None)
+    rows = rows.dropna(how="all")
+    typed = {name: numbers.read(rows[name]) for name in _NUMBERS if name in rows}
+    return rows.apply(values.plain).assign(**typed).reset_index(drop=True)
 
 
 def per_instance(results: pd.DataFrame | PathLike) -> pd.DataFrame:

@@ -89,7 +89,10 @@ def _instance(record: dict[str, Any], stem: str, number: int) -> tuple[Instance,
     given = {key: value for key, value in record.items() if value is not None}
     name, family = str(given.get("name", f"{stem}-{number:03}")), str(given.get("family", stem))
     if not given.get("best_selection"):
-        return Instance(name, problem, family=family, best_known=float(given.get("best_known", "nan"))), True
+        best = float(given.get("best_known", "nan"))
+        return Instance(
+            name, problem, family=family, best_known=best if math.isfinite(best) else math.nan
+        ), True
     selection = integer_vector(given["best_selection"], "best_selection")
     if violation(problem, selection):
         return Instance(name, problem, family=family), False

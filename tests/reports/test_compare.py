@@ -102,12 +102,19 @@ def test_a_page_is_made_when_nothing_was_solved(results, tmp_path, status):
 
 @pytest.mark.parametrize("plot", PLOTS)
 def test_other_tables_are_refused(plot, results, tmp_path):
-    results.to_csv(tmp_path / "semicolons.csv", sep=";")
     for given, message in (
         (results.drop(columns="gap"), "no column gap"),
         (results.assign(status="OK"), "'OK' is no status"),
-        (tmp_path / "absent.csv", "No such file"),
-        (tmp_path / "semicolons.csv", "no column instance. Found: ;solver;"),
+        (tmp_path / "absent.csv", "no such file"),
+        (results.assign(instance=None), "instance is empty in row 1"),
     ):
         with pytest.raises(InputError, match=message):
             plot(given, Figure().add_subplot())
+
+
+def test_results_saved_again_by_a_spreadsheet_give_the_same_table(results, tmp_path):
+    saved = {"sep": ";", "decimal": ",", "encoding": "utf-8-sig", "lineterminator": "\r\n", "index": False}
+    results.rename(columns=str.upper).to_csv(tmp_path / "saved.csv", **saved)
+    pd.testing.assert_frame_equal(
+        summarise_comparison(tmp_path / "saved.csv"), summarise_comparison(results), check_dtype=False
+    )
