@@ -9,7 +9,7 @@ from pathlib import Path
 from curiopt.cli import console
 from curiopt.data import read_events
 from curiopt.data.atomic import check_folder
-from curiopt.reports.lu_et_al import printed_table_one, write_reproduction
+from curiopt.reports.lu_et_al import printed_alpha_sweep, printed_table_one, write_reproduction
 from curiopt.studies.lu_et_al import claims, reproduce
 
 # The paper's probe of 1.4% would leave MovieLens under 700 test ratings.
@@ -37,6 +37,7 @@ def main() -> None:
         by_data[name] = reproduce(read_events(arguments.data / name / file), **options)
         console.print_table(claims(by_data[name]), title=name)
         console.print_table(printed_table_one(by_data[name]))
+        console.print_table(printed_alpha_sweep(by_data[name]))
     write_reproduction(by_data, arguments.output, about=ABOUT)
 
 

@@ -15,7 +15,7 @@ from curiopt.reports.figures import COLOURS, MARKERS, Draw, axis, save_figure
 from curiopt.reports.page import Page
 from curiopt.studies.lu_et_al import alpha_sweep, claims, part, table_one
 
-METHODS = ("SPR", "PR", "SVD-RMSE")
+METHODS = ("SPR", "PR", "SVD-RMSE", "popularity")
 SIZE = (7.0, 3.2)
 
 
@@ -58,7 +58,11 @@ def _figures(results: pd.DataFrame) -> list[tuple[str, Draw, str]]:
     recall = partial(plot_recall, results)
     return [
         ("1", partial(plot_popularity, results), "How the pairs are spread over the items."),
-        ("2", partial(recall, methods=METHODS[1:]), "SVD trained to rank (PR) and on squared error."),
+        (
+            "2",
+            partial(recall, methods=METHODS[1:]),
+            "SVD trained to rank (PR) and on squared error, beside popularity.",
+        ),
         ("3a", partial(recall, methods=METHODS[:2]), "SPR and PR on all test items."),
         ("3b", partial(recall, methods=METHODS[:2], tail=True), "SPR and PR without the short head."),
         ("5", partial(plot_alpha, results), "SVD with logistic loss, as alpha grows."),
@@ -74,6 +78,12 @@ def printed_table_one(results: pd.DataFrame) -> pd.DataFrame:
         shown[metric] = table[column].map("{:.3f}".format)
         shown[f"gain in {metric}"] = (low + " to " + high).where(table["alpha"] > 0, "")
     return shown
+
+
+def printed_alpha_sweep(results: pd.DataFrame) -> pd.DataFrame:
+    """Figure 5 as a table, with a column for each alpha."""
+    sweep = alpha_sweep(results)[["precision", "serendipity"]].set_axis(["P@5", "Srdp@5"], axis="columns")
+    return sweep.map("{:.3f}".format).T.rename(columns="{:g}".format).reset_index(names="alpha")
 
 
 def write_reproduction(
@@ -95,9 +105,12 @@ def write_reproduction(
     for name, results in by_data.items():
         page.heading(name)
         page.text(about[name])
-        page.table(verdicts[name], highlight=(~verdicts[name]["held"]).tolist())
+        page.table(
+            verdicts[name], highlight=(~verdicts[name]["held"]).tolist(), caption="Marked: did not hold."
+        )
         page.table(printed_table_one(results), caption="Table I. Gains are paired 95% intervals over users.")
         for number, draw, caption in _figures(results):
             page.figure(draw, caption=f"Figure {number}. {caption}", size=SIZE)
             save_figure(draw, target / f"{name}-figure-{number}.pdf", size=SIZE)
+        page.table(printed_alpha_sweep(results))
     page.write(target / "report.html")

@@ -56,10 +56,15 @@ def _popularity(log: Log) -> pd.DataFrame:
 
 
 def _recall(log: Log, liked: float | None, probe: float, options: dict[str, Any]) -> Iterator[pd.DataFrame]:
-    """PR is also Figure 2's SVD-RANK."""
-    split = metrics.split_probe(log, probe=probe, liked=liked, seed=options["seed"])
-    training, test = log.take(split.training), log.take(split.test)
+    """PR is also Figure 2's SVD-RANK.
+
+    The probe is drawn within Table I's held-out fifth, on which no model's defaults were chosen.
+    """
+    fifth = metrics.split_liked(log, liked=liked, seed=options["seed"]).test
+    held = fifth & metrics.split_probe(log, probe=5 * probe, liked=liked, seed=options["seed"] + 1).test
+    training, test = log.take(~held), log.take(held)
     contenders: dict[str, models.Recommender] = {
+        "popularity": models.Popularity(),
         "SVD-RMSE": models.RatingSVD(**options),
         "PR": models.SPR(alpha=0.0, threshold=liked, **options),
         "SPR": models.SPR(alpha=SPR_ALPHA, threshold=liked, **options),
