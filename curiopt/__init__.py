@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from curiopt import data, metrics, models, reports, rules, studies
     from curiopt.curiosity.model import CuriosityModel
+    from curiopt.curiosity.wundt import WundtCurve
     from curiopt.errors import CurioptWarning, InputError
     from curiopt.reranking.live import Reranker
     from curiopt.reranking.rerank import rerank
@@ -39,6 +40,7 @@ __all__ = [
     "Solution",
     "Solver",
     "Status",
+    "WundtCurve",
     "data",
     "export",
     "metrics",
@@ -67,6 +69,7 @@ _HOMES = {
     "Solution": "curiopt_solvers.solution",
     "Solver": "curiopt_solvers.protocol",
     "Status": "curiopt_solvers.solution",
+    "WundtCurve": "curiopt.curiosity.wundt",
     "export": "curiopt_solvers.export",
     "rerank": "curiopt.reranking.rerank",
     "solve": "curiopt_solvers.dispatch",

@@ -123,6 +123,40 @@ def trusted_batch(
     return batch
 
 
+def revised(batch: ProblemBatch, **fields: Any) -> ProblemBatch:
+    """The same programs with some of the packed arrays replaced."""
+    return trusted_batch(batch.packed._replace(**fields), batch.extras, batch.group_name)
+
+
+def subset(batch: ProblemBatch, numbers: Ints) -> tuple[ProblemBatch, Ints]:
+    """Some of the programs, and where each of their items lies in the whole batch."""
+    packed = batch.packed
+    sizes = packed.offsets[numbers + 1] - packed.offsets[numbers]
+    offsets = np.append(0, sizes.cumsum())
+    positions = np.arange(offsets[-1]) + (packed.offsets[numbers] - offsets[:-1]).repeat(sizes)
+    rules = (array[positions] if len(array) else array for array in packed[5:])
+    values, weights = packed.values[positions], packed.weights[positions]
+    part = Packed(values, weights, offsets, packed.k[numbers], packed.budgets[numbers], *rules)
+    extras = tuple(_Part(extra, numbers, positions, len(packed.values)) for extra in batch.extras)
+    return trusted_batch(part, extras, batch.group_name), positions
+
+
+@dataclass(frozen=True)
+class _Part:
+    whole: Extra
+    numbers: Ints
+    positions: Ints
+    size: int
+
+    def of(self, problem: int) -> Iterable[GroupCap | Row]:
+        return self.whole.of(int(self.numbers[problem]))
+
+    def in_doubt(self, chosen: Bools) -> Bools:
+        spread = np.zeros(self.size, np.bool_)
+        spread[self.positions] = chosen
+        return self.whole.in_doubt(spread)[self.numbers]
+
+
 def _each(given: ArrayLike, count: int, name: str) -> NDArray[Any]:
     array = np.asarray(given)
     if array.dtype.kind not in "iuf" or array.shape not in ((), (count,)):

@@ -15,6 +15,7 @@ from curiopt_solvers.arrays import Floats
 from curiopt_solvers.errors import SolverError
 from curiopt_solvers.general import FEASIBILITY_TOLERANCE, GeneralSolver, Outcome, seconds_until
 from curiopt_solvers.normalised import Normalised
+from curiopt_solvers.sparse import System
 
 # Without `increment 0`, CBC skips improvements of less than 1e-5.
 SETTINGS = {
@@ -30,6 +31,7 @@ SETTINGS = {
 GRACE_SECONDS = 1.0
 # Three weeks: the longest wait that every system's timers can express.
 LONGEST_SECONDS = 2e6
+_SENSES = {"<=": pulp.LpConstraintLE, ">=": pulp.LpConstraintGE, "=": pulp.LpConstraintEQ}
 
 
 def formulate(program: Normalised) -> Any:
@@ -66,9 +68,22 @@ class Cbc(GeneralSolver):
         self.executable = str(Path(executable).absolute())
 
     def run(self, program: Normalised, deadline: float) -> Outcome:
+        return self._solve(formulate(program), program.values, deadline)
+
+    def run_system(self, system: System, deadline: float) -> Outcome:
+        """Solve many programs with shared rows as one."""
+        model = pulp.LpProblem("all_lists", pulp.LpMaximize)
+        y = [model.add_variable(f"y{i}", cat=pulp.LpBinary) for i in range(len(system.values))]
+        model += pulp.LpAffineExpression(zip(y, system.values.tolist(), strict=True))
+        for _, items, coefficients, sense, limit in system.lines():
+            terms = pulp.LpAffineExpression(zip((y[i] for i in items), coefficients, strict=True))
+            model += pulp.LpConstraint(terms, _SENSES[sense], rhs=limit)
+        return self._solve(model, system.values, deadline)
+
+    def _solve(self, model: Any, values: Floats, deadline: float) -> Outcome:
         with tempfile.TemporaryDirectory(prefix="curiopt-") as name:
             folder = Path(name)
-            formulate(program).writeMPS(str(folder / "program.mps"))
+            model.writeMPS(str(folder / "program.mps"))
             log = self._execute(folder, deadline)
             if log is None:
                 return Outcome(None, finished=False)
@@ -78,12 +93,12 @@ class Cbc(GeneralSolver):
             return Outcome(None, finished=seconds_until(deadline) > 0)
         if "no integer solution" in verdict or not verdict.startswith(("Optimal", "Stopped")):
             return Outcome(None, finished=False, bound=_bound(log))
-        y = np.zeros(len(program.values))
+        y = np.zeros(len(values))
         for column in columns:
             *_, variable, value, _reduced_cost = column.split()
             y[int(variable[1:])] = float(value)
         if verdict.startswith("Optimal"):
-            return Outcome(y, finished=True, bound=float(program.values @ y))
+            return Outcome(y, finished=True, bound=float(values @ y))
         return Outcome(y, finished=False, bound=_bound(log))
 
     def _execute(self, folder: Path, deadline: float) -> str | None:

@@ -6,6 +6,7 @@ import time
 import numpy as np
 
 from curiopt_solvers.arrays import Ints, real_number
+from curiopt_solvers.automatic import BEYOND_EXACT, Automatic
 from curiopt_solvers.check import violation
 from curiopt_solvers.constraints import Kind
 from curiopt_solvers.errors import InvalidAnswerError, ProblemError, UnsupportedConstraintError
@@ -16,7 +17,6 @@ from curiopt_solvers.solution import OPTIMAL_GAP, Answer, Solution, Status, rela
 
 # A general solver's bound may fall short of the recomputed objective by its own tolerances.
 BOUND_TOLERANCE = 1e-6
-BEYOND_EXACT = frozenset({Kind.OVERLAPPING_CAPS, Kind.ROWS})
 
 
 def solve(problem: Problem, *, solver: SolverLike = "auto", time_limit: float | None = None) -> Solution:
@@ -33,15 +33,15 @@ def solve(problem: Problem, *, solver: SolverLike = "auto", time_limit: float | 
     if not isinstance(problem, Problem):
         raise ProblemError(f"problem must be a Problem, not {type(problem).__name__}.")
     check_time_limit(time_limit)
-    automatic = isinstance(solver, str) and solver == "auto"
-    chosen = resolve("exact" if automatic else solver)
-    started = time.perf_counter()
-    if automatic and problem.kinds & BEYOND_EXACT:
-        chosen, answer = _beyond_exact(problem, time_limit)
-    else:
-        refuse_undeclared(chosen, problem)
-        answer = _trivial(problem) or chosen.solve(problem, time_limit)
-    return _rechecked(problem, answer, chosen.name, time.perf_counter() - started)
+    chosen = resolve(solver)
+    if isinstance(chosen, Automatic) and not problem.kinds & BEYOND_EXACT:
+        chosen = resolve("exact")
+    refuse_undeclared(chosen, problem)
+    started, name, answer = time.perf_counter(), chosen.name, _trivial(problem)
+    if isinstance(chosen, Automatic):
+        name, answer = ("exact", answer) if answer else chosen.attempt(problem, time_limit)
+    answer = answer or chosen.solve(problem, time_limit)
+    return _rechecked(problem, answer, name, time.perf_counter() - started)
 
 
 def check_time_limit(time_limit: float | None) -> None:
@@ -71,24 +71,6 @@ def _trivial(problem: Problem) -> Answer | None:
         nothing = np.empty(0, np.int64)
         return Answer(None if violation(problem, nothing) else nothing, proved=True)
     return None
-
-
-def _beyond_exact(problem: Problem, time_limit: float | None) -> tuple[Solver, Answer]:
-    """Leave out what the kernel cannot hold. If its answer keeps that anyway, it is the answer."""
-    exact, started = resolve("exact"), time.perf_counter()
-    # Without its rows a program can be harder than with them, so the attempt is kept short.
-    answer = _trivial(problem) or exact.solve(problem, min(0.02, (time_limit or math.inf) / 4))
-    if answer.selected is None:
-        if answer.proved:
-            return exact, answer
-    elif violation(problem, selected := np.asarray(answer.selected)) is None:
-        values = problem.values[selected]
-        bound = math.fsum(values) if answer.bound is None else answer.bound
-        if relative_gap(bound, math.fsum(values), math.fsum(abs(values))) <= OPTIMAL_GAP:
-            return exact, answer
-    left = None if time_limit is None else max(time_limit - (time.perf_counter() - started), time_limit / 2)
-    general = resolve("highs")
-    return general, general.solve(problem, left)
 
 
 def _indices(answer: Answer, name: str) -> Ints:

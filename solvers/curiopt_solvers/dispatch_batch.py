@@ -10,7 +10,8 @@ from typing import TypeVar
 import numpy as np
 
 from curiopt_solvers.arrays import Floats, whole_number
-from curiopt_solvers.batch import FEASIBLE, STATUSES, BatchSolution, ProblemBatch
+from curiopt_solvers.automatic import Automatic
+from curiopt_solvers.batch import FEASIBLE, STATUSES, UNKNOWN, BatchSolution, ProblemBatch
 from curiopt_solvers.check_packed import recheck
 from curiopt_solvers.compiled import CompiledSolver
 from curiopt_solvers.constraints import Kind
@@ -28,8 +29,6 @@ CHUNK_ITEMS = 200_000
 CHUNKS_PER_THREAD = 12
 # Below this many items, starting threads costs more than they save.
 LEAST_THREADED_ITEMS = 5_000
-# "auto" gives the kernel this long on a program's relaxation before it turns to a general solver.
-RELAXATION_SECONDS = 0.02
 _CODES = {status: code for code, status in enumerate(STATUSES)}
 
 
@@ -51,8 +50,9 @@ def solve_batch(
     check_time_limit(time_limit)
     workers = thread_count(threads)
     batch = problems if isinstance(problems, ProblemBatch) else ProblemBatch.from_problems(problems)
-    automatic = isinstance(solver, str) and solver == "auto"
-    chosen = resolve("exact" if automatic else solver)
+    chosen = asked = resolve(solver)
+    if isinstance(asked, Automatic):
+        chosen = asked.brief if batch.extras else resolve("exact")
     claims, figures = no_claims(batch.packed), np.empty((3, len(batch)))
     names = np.empty(len(batch), object)
     names.fill(chosen.name)
@@ -62,13 +62,13 @@ def solve_batch(
         batch.offsets, claims.chosen, objective, bound, gap, claims.multipliers, seconds, names, codes
     )
     singly: Sequence[int] = range(len(batch))
-    if isinstance(chosen, CompiledSolver) and (automatic or _packs(chosen, batch)):
-        limit = min(time_limit or RELAXATION_SECONDS, RELAXATION_SECONDS) if batch.extras else time_limit
+    if isinstance(chosen, CompiledSolver) and (chosen is not asked or _packs(chosen, batch)):
+        limit = time_limit / 8 if time_limit and batch.extras else time_limit
         _run(chosen, batch, limit, workers, claims, figures, result)
         singly = _in_doubt(batch, result)
 
     def solve_one(number: int) -> None:
-        solution = solve(batch[number], solver="auto" if automatic else chosen, time_limit=time_limit)
+        solution = solve(batch[number], solver=asked, time_limit=time_limit)
         start = batch.offsets[number]
         result.chosen[start : batch.offsets[number + 1]] = False
         result.chosen[start + solution.selected] = True
@@ -99,7 +99,7 @@ def _in_doubt(batch: ProblemBatch, result: BatchSolution) -> list[int]:
     if not batch.extras:
         return []
     doubt = np.logical_or.reduce([extra.in_doubt(result.chosen) for extra in batch.extras])
-    unproved = (result.codes == FEASIBLE) | (result.bound == np.inf)
+    unproved = (result.codes == FEASIBLE) | (result.codes == UNKNOWN)
     return [int(number) for number in np.flatnonzero((doubt & (result.codes <= FEASIBLE)) | unproved)]
 
 

@@ -2,12 +2,16 @@
 
 import math
 import warnings
+from typing import Any
 
 import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 
+from curiopt_solvers.arrays import Floats
 from curiopt_solvers.general import FEASIBILITY_TOLERANCE, GeneralSolver, Outcome, seconds_until
 from curiopt_solvers.normalised import Normalised
+from curiopt_solvers.solution import OPTIMAL_GAP
+from curiopt_solvers.sparse import System
 
 OPTIMAL, INFEASIBLE = 0, 2
 
@@ -26,9 +30,12 @@ JUMP_FROM = 1000
 
 
 class Highs(GeneralSolver):
-    """Branch and cut in this process, at zero gap."""
+    """Branch and cut in this process, at zero gap unless an absolute `gap` on the normalised values is given."""
 
     name = "highs"
+
+    def __init__(self, *, gap: float = 0.0) -> None:
+        self.gap = gap
 
     def run(self, program: Normalised, deadline: float) -> Outcome:
         n = len(program.values)
@@ -37,19 +44,29 @@ class Highs(GeneralSolver):
             np.append(np.full(len(program.limits), -np.inf), program.k),
             np.append(program.limits, program.k),
         )
-        # SciPy warns of each option that it only passes on. `catch_warnings` is not safe among threads.
-        warnings.filterwarnings("ignore", "Unrecognized options detected")
-        result = milp(
-            -program.values,
-            constraints=rows,
-            integrality=np.ones(n),
-            bounds=Bounds(0, 1),
-            options={
-                **TIGHT_SETTINGS,
-                **SPEED_SETTINGS,
-                "mip_heuristic_run_feasibility_jump": n >= JUMP_FROM,
-                "time_limit": seconds_until(deadline),
-            },
+        options = {**SPEED_SETTINGS, "mip_heuristic_run_feasibility_jump": n >= JUMP_FROM}
+        return _milp(
+            program.values, rows, deadline, {**options, "mip_abs_gap": self.gap}, proves=not self.gap
         )
-        bound = math.inf if result.mip_dual_bound is None else -result.mip_dual_bound
-        return Outcome(result.x, finished=result.status in (OPTIMAL, INFEASIBLE), bound=bound)
+
+
+def run_system(system: System, gap: float, deadline: float, nodes: int | None) -> Outcome:
+    """Solve many programs with shared rows as one, to a relative `gap` or a limit on nodes."""
+    rows = LinearConstraint(system.matrix, system.lower, system.upper)
+    gap = gap if gap > OPTIMAL_GAP else 0.0
+    return _milp(system.values, rows, deadline, {"mip_rel_gap": gap, "node_limit": nodes}, proves=not gap)
+
+
+def _milp(values: Floats, rows: Any, deadline: float, options: dict[str, Any], *, proves: bool) -> Outcome:
+    # SciPy warns of each option that it only passes on. `catch_warnings` is not safe among threads.
+    warnings.filterwarnings("ignore", "Unrecognized options detected")
+    result = milp(
+        -values,
+        constraints=rows,
+        integrality=np.ones(len(values)),
+        bounds=Bounds(0, 1),
+        options={**TIGHT_SETTINGS, **options, "time_limit": seconds_until(deadline)},
+    )
+    bound = math.inf if result.mip_dual_bound is None else -result.mip_dual_bound
+    finished = result.status == INFEASIBLE or (result.status == OPTIMAL and proves)
+    return Outcome(result.x, finished=finished, bound=bound)

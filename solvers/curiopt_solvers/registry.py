@@ -7,6 +7,7 @@ from functools import cache
 
 from numpy.typing import ArrayLike
 
+from curiopt_solvers.automatic import AUTO, Automatic
 from curiopt_solvers.errors import SolverError
 from curiopt_solvers.problem import Problem
 from curiopt_solvers.protocol import Solver, SolverLike
@@ -40,6 +41,8 @@ class FunctionSolver:
 
 @cache
 def _built_in(name: str) -> Solver:
+    if name == AUTO.name:
+        return AUTO
     if name not in BUILT_IN:
         raise SolverError(f"no solver named {name!r}. Choose from: auto, {', '.join(BUILT_IN)}.")
     module, _, attribute = BUILT_IN[name].partition(":")
@@ -48,9 +51,11 @@ def _built_in(name: str) -> Solver:
 
 
 def resolve(solver: SolverLike) -> Solver:
-    """The solver object for a name other than "auto", a solver object or class, or a function."""
+    """The solver object for a name, a solver object or class, or a function."""
     if isinstance(solver, str):
         return _built_in(solver)
+    if isinstance(solver, Automatic):
+        return solver
     if isinstance(solver, type) and hasattr(solver, "solve"):
         solver = solver()
     if isinstance(solver, Solver):

@@ -66,6 +66,9 @@ class Exact(CompiledSolver):
     name = "exact"
     supports = frozenset({Kind.FIXED, Kind.GROUP_CAPS})
 
+    def __init__(self, *, slices: float = math.inf) -> None:
+        self.slices = slices
+
     def run(
         self, packed: Packed, programs: range, n: int, k: int, limit: float | None, claims: Claims
     ) -> None:
@@ -73,6 +76,8 @@ class Exact(CompiledSolver):
         problem = _advance(space, packed, programs.start, programs.stop, START, claims)
         while problem < programs.stop:
             slow, deadline = problem, time.perf_counter() + (math.inf if limit is None else limit)
+            spent = 0
             while problem == slow:
-                action = RESUME if time.perf_counter() < deadline else STOP
+                spent += 1
+                action = RESUME if spent < self.slices and time.perf_counter() < deadline else STOP
                 problem = _advance(space, packed, slow, programs.stop, action, claims)

@@ -1,0 +1,14 @@
+"""From scored candidates to lists.
+
+settings     the program's numbers and rules, and their file
+candidates   a table as contiguous arrays
+plan         each user's program, with the policy for budgets that cannot be met
+conflicts    a minimal set of rules that no list keeps
+shared_rows  the rules across users, as rows
+sharing      solving under those rules
+ordering     the kernels that sort candidates and lists, and settle ties
+result       lists, summary and prices
+closing      the sentences that sum up a run
+rerank       the whole, for a table
+live         the whole, for one request
+"""

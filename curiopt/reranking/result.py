@@ -1,0 +1,199 @@
+"""What `rerank` returns."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from curiopt.data.atomic import PathLike
+from curiopt.errors import InputError
+from curiopt.reranking.closing import Tally, Whole, closing_lines
+from curiopt.reranking.plan import Plan, in_list_order
+from curiopt.reranking.shared_rows import Part, SharedRows
+from curiopt_solvers.arrays import Bools, Ints
+from curiopt_solvers.batch import FEASIBLE, INFEASIBLE, OPTIMAL, UNKNOWN, BatchSolution, revised, subset
+from curiopt_solvers.decomposition.whole import whole_system
+from curiopt_solvers.dispatch_batch import solve_batch
+from curiopt_solvers.export import export_system
+from curiopt_solvers.solution import OPTIMAL_GAP, Status, relative_gap
+
+PRICE_COLUMNS = ["rule", "item_id", "side", "limit", "used", "price"]
+_LEADING = ["user_id", "item_id", "rank", "original_rank", "score", "novelty", "curiousness"]
+_STATUS_NAMES = np.array([status.value for status in Status], dtype=object)
+
+
+@dataclass(frozen=True, eq=False)
+class Coupled:
+    """The outcome of rules across users, for all users together."""
+
+    status: Status
+    bound: float
+    prices: pd.DataFrame
+
+
+class Reranking:
+    """The lists, a summary of each user's program, and the status, objective, bound and gap of the whole.
+
+    The whole program is that of the users who can have a list. Those whom their own rules, or
+    `on_infeasible="skip"`, leave without one are "infeasible" in the summary. The whole is "infeasible" only
+    if that is everyone, or if the rules across users cannot be kept.
+    """
+
+    def __init__(
+        self, plan: Plan, solution: BatchSolution, time_limit: float | None, coupled: Coupled | None = None
+    ) -> None:
+        self._plan, self._solution, self._time_limit, self._coupled = plan, solution, time_limit, coupled
+
+    @cached_property
+    def lists(self) -> pd.DataFrame:
+        """A row for each place: user_id, item_id, rank, original_rank, and the candidates' other columns.
+
+        Unless the candidates have columns of those names, `relevance` is the scaled score and `value` the
+        item's term of the objective.
+        """
+        candidates, (positions, starts) = self._plan.candidates, self._ranked
+        sizes = np.diff(starts)
+        listed = candidates.frame.take(self.rows).reset_index(drop=True)
+        terms = {"relevance": candidates.relevance, "value": self._plan.batch.packed.values}
+        listed = listed.assign(
+            rank=np.arange(len(positions)) - starts[:-1].repeat(sizes) + 1,
+            original_rank=positions - candidates.offsets[:-1].repeat(sizes) + 1,
+            **{name: values[positions] for name, values in terms.items() if name not in listed},
+        )
+        return listed[list(dict.fromkeys([*_LEADING, *listed.columns]))]
+
+    @cached_property
+    def rows(self) -> Ints:
+        """For each row of `lists`, its position in the table that was given."""
+        return self._plan.candidates.rows[self._ranked[0]]
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """A row for each user. docs/reranking.md defines the columns."""
+        plan, solution, candidates = self._plan, self._solution, self._plan.candidates
+        conflict = np.full(len(solution), "", dtype=object)
+        conflict[list(plan.conflicts)] = list(plan.conflicts.values())
+        columns = {
+            "user_id": candidates.users.ids,
+            "status": _STATUS_NAMES[solution.codes],
+            "objective": solution.objective,
+            "bound": solution.bound,
+            "gap": solution.gap,
+            "solver": solution.solver,
+            "budget": plan.batch.packed.budgets,
+            "used": np.where(self._served, candidates.totals(candidates.novelty * solution.chosen), np.nan),
+            "least": plan.least,
+            "multiplier": solution.multiplier,
+            "binding": self._binding(),
+            "relaxed": plan.relaxed,
+            "short": self._short,
+            "conflict": conflict,
+        }
+        return pd.DataFrame(columns)
+
+    @cached_property
+    def status(self) -> Status:
+        """The whole program's status, which is "optimal" only with a proof."""
+        codes = self._solution.codes
+        if self._coupled is not None and self._coupled.status in (Status.INFEASIBLE, Status.UNKNOWN):
+            return self._coupled.status
+        if len(codes) and not self._served.any():
+            return Status.UNKNOWN if (codes == UNKNOWN).any() else Status.INFEASIBLE
+        if self._coupled is not None:
+            return Status.OPTIMAL if self.gap <= OPTIMAL_GAP and UNKNOWN not in codes else Status.FEASIBLE
+        return Status.OPTIMAL if np.isin(codes, (OPTIMAL, INFEASIBLE)).all() else Status.FEASIBLE
+
+    @cached_property
+    def objective(self) -> float:
+        """The sum of the lists' objectives, or NaN if no user has a list."""
+        if len(self._solution) and not self._served.any():
+            return math.nan
+        return math.fsum(self._solution.objective[self._served].tolist())
+
+    @cached_property
+    def bound(self) -> float:
+        """No lists that keep every rule have a greater objective."""
+        if self._coupled is not None:
+            return max(self._coupled.bound, self.objective)
+        possible = self._solution.codes != INFEASIBLE
+        return (
+            math.fsum(self._solution.bound[possible].tolist())
+            if possible.any() or not len(possible)
+            else -math.inf
+        )
+
+    @cached_property
+    def gap(self) -> float:
+        """The bound less the objective, over the magnitudes of the listed values."""
+        if math.isnan(self.objective):
+            return math.nan
+        return relative_gap(self.bound, self.objective, self._magnitude)
+
+    @property
+    def prices(self) -> pd.DataFrame:
+        """A row for each limit of the rules across users, with what one more place would be worth."""
+        return pd.DataFrame(columns=PRICE_COLUMNS) if self._coupled is None else self._coupled.prices
+
+    def describe(self) -> list[str]:
+        """How the run went, in a few sentences."""
+        whole = None if self._coupled is None else Whole(self.status, self.gap, self.prices)
+        return closing_lines(self._tally(), self._plan.settings, whole)
+
+    def export(self, path: PathLike) -> pd.DataFrame:
+        """Write the whole program, rules across users included, as `.lp` or `.mps`.
+
+        Returns a table with the user_id and item_id of each variable.
+        """
+        plan = self._plan
+        part = Part.of(plan, solve_batch(plan.solvable(), time_limit=self._time_limit))
+        if not len(part.served):
+            raise InputError(f"{path}: no user can have a list, so there is no program to write.")
+        shared = SharedRows.of([part.needs()])
+        block, positions = part.block(shared, "auto", None, 1)
+        programs = list(zip(block.batch, np.split(block.rows, block.batch.offsets[1:-1]), strict=True))
+        export_system(whole_system(programs, shared.signs, shared.limits), path)
+        variables = plan.candidates.frame[["user_id", "item_id"]].take(plan.candidates.rows[positions])
+        variables.insert(0, "variable", [f"y{number}" for number in range(len(positions))])
+        return variables.reset_index(drop=True)
+
+    def __repr__(self) -> str:
+        served = f"{self._served.sum():,} of {len(self._solution):,} users served"
+        return f"<Reranking: {self.status}, {served}, objective {self.objective:.6g}, gap {self.gap:.2g}>"
+
+    def _tally(self) -> Tally:
+        plan, solution = self._plan, self._solution
+        return Tally.of(
+            solution.codes, solution.gap, solution.solver, plan.relaxed, self._short, plan.conflicts
+        )
+
+    @cached_property
+    def _magnitude(self) -> float:
+        return float(np.abs(self._plan.batch.packed.values[self._ranked[0]]).sum())
+
+    @cached_property
+    def _ranked(self) -> tuple[Ints, Ints]:
+        return in_list_order(self._plan.batch, self._solution.chosen)
+
+    @property
+    def _served(self) -> Bools:
+        return self._solution.codes <= FEASIBLE
+
+    @property
+    def _short(self) -> Bools:
+        return self._plan.batch.packed.k < self._plan.settings.k
+
+    def _binding(self) -> Bools:
+        """Whether a user would have a better list without the budget. A positive multiplier says so."""
+        batch, solution = self._plan.batch, self._solution
+        limited = self._served & (batch.packed.budgets < math.inf)
+        binding = limited & (solution.multiplier > 0)
+        unpriced = (limited & np.isnan(solution.multiplier)).nonzero()[0]
+        if len(unpriced):
+            free = subset(revised(batch, budgets=np.full(len(batch), math.inf)), unpriced)[0]
+            best = solve_batch(free, time_limit=self._time_limit)
+            used = np.add.reduceat(free.packed.weights * best.chosen, free.offsets[:-1])
+            better = ~np.isclose(best.objective, solution.objective[unpriced], rtol=OPTIMAL_GAP, atol=0)
+            binding[unpriced] = better & (used > batch.packed.budgets[unpriced])
+        return binding
