@@ -63,6 +63,8 @@ class Model(ABC):
         check_candidates(min(n, len(seen.items)), "n")
         if exclude_seen is None:
             exclude_seen = not self.replays
+        elif not isinstance(exclude_seen, bool | np.bool_):
+            raise InputError(f"exclude_seen must be True or False, not {exclude_seen!r}.")
         elif exclude_seen and self.replays:
             message = (
                 "Replay ranks only past items, and those are excluded, so it has no effect on the lists."
@@ -176,6 +178,8 @@ class Model(ABC):
         # The kernels index by these arrays unchecked.
         seen.ones.check_format(full_check=True)
         self._adopt(seen, unprefixed(arrays, "learned."))
+        # Scoring the last pair finds an array that is missing or too short now, not in the first request.
+        self._score_pairs(*(np.array([count - 1], dtype=np.int32) for count in seen.shape))
 
     def _fitted(self) -> tuple[Seen, Arrays]:
         if self._state is None:
