@@ -16,11 +16,17 @@ from curiopt import metrics, models
 from curiopt.data import read_events, read_items
 from curiopt.data.log import as_log
 
+INVOICES = {
+    "user_column": "CustomerID",
+    "item_column": "StockCode",
+    "time_column": "InvoiceDate",
+    "where": "Quantity > 0",
+}
 # The log, how to read it, the item table, the least rating that is liked, and how to cut it by time.
 DATA_SETS = {
     "ml-latest-small": ("ratings.csv", {}, "movies.csv", 4.0, metrics.split_within_users),
     "lastfm-1k": ("events.parquet", {}, "items.csv", None, metrics.split_by_time),
-    "online-retail": ("invoices.csv.gz", {"where": "Quantity > 0"}, None, None, metrics.split_by_time),
+    "online-retail": ("invoices.csv.gz", INVOICES, None, None, metrics.split_by_time),
 }
 PAIR_SETS = ("ml-latest-small", "lastfm-1k")
 

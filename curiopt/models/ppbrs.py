@@ -14,7 +14,7 @@ from curiopt.data.ids import Codes
 from curiopt.data.log import Log
 from curiopt.models.options import check_count
 from curiopt.models.ranking_mf import RankingMF
-from curiopt.models.seen import Arrays, Floats, Seen, Singles
+from curiopt.models.seen import Arrays, Floats, Ints, Seen, Singles
 from curiopt.models.stimuli import require_curiosity, stimuli
 from curiopt.models.top_n import Lists, blocks, ranked
 
@@ -98,7 +98,7 @@ def novelty_preferences(events: pd.DataFrame, recent: int) -> "pd.Series[float]"
     sums = np.concatenate([[0], np.cumsum(novelty)])
     starts = np.concatenate([[0], np.cumsum(np.bincount(user))])
 
-    def features(first: Codes, now: Codes) -> Floats:
+    def features(first: Ints, now: Ints) -> Floats:
         """What is known before position `now` of a history that begins at `first`."""
         spans = (np.maximum(first, now - recent), first)
         means = [(sums[now] - sums[begin]) / (now - begin) for begin in spans]

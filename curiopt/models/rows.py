@@ -11,7 +11,8 @@ from curiopt_solvers.jit import kernel_with
 # How many samples ahead rows are fetched. Further ahead, the requests only queue behind each other.
 AHEAD = 3
 
-inlined = kernel_with(forceinline=True)
+# Only kernels call these, so they need no reference counts and no wrappers, which are slow to compile.
+inlined = kernel_with(forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 @inlined

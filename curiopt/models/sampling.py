@@ -131,13 +131,14 @@ def draw_positives(sampler: Positives, stream: Words, count: int, users: Codes, 
     while filled < count:
         state, word = _next(state)
         user = _pick(visits, word)
-        start = starts[user]
-        owned = starts[user + 1] - start
-        for _ in range(burst[user]):
-            state, word = _next(state)
-            users[filled] = user
-            items[filled] = item[np.uint64(start) + _below(word, owned)]
+        end = filled + burst[user]
+        while filled < end:
+            users[np.uint64(filled)] = user
             filled += 1
+    for sample in range(filled):
+        state, word = _next(state)
+        owner = np.uint32(users[sample])
+        items[sample] = item[np.uint64(starts[owner]) + _below(word, starts[owner + 1] - starts[owner])]
     stream[0] = state
     return filled
 
@@ -186,8 +187,9 @@ def _invert(sampler: Negatives, user: int, word: np.uint64) -> int:
 def draw_negatives(sampler: Negatives, stream: Words, users: Codes, items: Codes, pending: Codes) -> None:
     """Fill `items` with a negative for each of `users`, who must all have one. `pending` is scratch space.
 
-    Each pass draws for all that are pending and then tests them, with no branch on the outcome, so that the
-    processor overlaps the cache misses. The few that remain are drawn by inversion.
+    Each round draws for all that are pending, marks the accepted with -1, and closes up the rest. No branch and
+    no address in a loop waits on an earlier cache miss, so the processor overlaps the misses. The few that
+    remain are drawn by inversion.
     """
     table, bits, starts, item = sampler.table, sampler.bits, sampler.starts, sampler.item
     state, count = stream[0], len(users)
@@ -197,15 +199,18 @@ def draw_negatives(sampler: Negatives, stream: Words, users: Codes, items: Codes
         for place in range(count):
             state, word = _next(state)
             items[np.uint32(pending[place])] = _pick(table, word)
-        rejected = 0
         for place in range(count):
             at = np.uint32(pending[place])
             user = users[at]
             positive = _marked(bits, user * len(table) + items[at])
             if sampler.wraps and positive:
                 positive = _holds(item, starts[user], starts[user + 1], items[at])
-            pending[np.uint64(rejected)] = at
-            rejected += positive
+            pending[place] |= positive - 1
+        rejected = 0
+        for place in range(count):
+            waiting = pending[place]
+            pending[np.uint64(rejected)] = waiting
+            rejected += waiting >= 0
         count = rejected
     for place in range(count):
         state, word = _next(state)

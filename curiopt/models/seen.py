@@ -84,7 +84,7 @@ def pair_ratings(log: Log) -> Floats:
         raise InputError("events: no rating column, and threshold compares ratings. Leave threshold out.")
     pair = log.user.astype(np.int64) * len(log.items) + log.item
     order = np.lexsort((log.rating, pair) if log.time is None else (log.rating, log.time, pair))
-    return log.rating[order[np.append(np.diff(pair[order]) != 0, True)]]
+    return np.asarray(log.rating[order[np.append(np.diff(pair[order]) != 0, True)]])
 
 
 def liked_pairs(log: Log, seen: Seen, threshold: float | None) -> Seen:

@@ -69,7 +69,8 @@ class SPR(FactorModel):
 
     def _learn(self, log: Log, seen: Seen) -> Arrays:
         liked = liked_pairs(log, seen, self.threshold)
-        distribution = TripleDistribution.of(liked, seen.popularity ** float(self.alpha), self.sampling)
+        weights = np.power(seen.popularity, self.alpha, dtype=np.float64)
+        distribution = TripleDistribution.of(liked, weights, self.sampling)
         rng = np.random.default_rng(self.seed)
         p, q = (self._random_factors(rows, rng) for rows in seen.shape)
         p[distribution.share == 0] = 0

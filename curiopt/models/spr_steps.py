@@ -127,8 +127,9 @@ def svdpp_steps(triples: Triples, factors: Factors, descent: Descent, history: H
     rate, regularization, hinge = descent
     starts, item, y, pace, z = history
     keep, keep_y = 1 - rate * regularization, 1 - pace * rate * regularization
-    now, before = np.intp(0), np.intp(1)
-    first, size = np.intp(0), 0.0
+    # numba would compile each helper again for a bare literal.
+    now, before = int(np.intp(0)), int(np.intp(1))
+    first, size = int(np.intp(0)), 0.0
     while first < len(users):
         u, end = users[first], _end_of_burst(users, first)
         start, stop = starts[u], starts[u + 1]
@@ -197,8 +198,8 @@ def svdnbr_steps(triples: Triples, factors: Factors, descent: Descent, around: N
     rate, regularization, hinge = descent
     starts, item, neighbours, c, rated, hits = around
     decay = rate * regularization
-    of_i, of_j = np.intp(0), np.intp(1)
-    first, size = np.intp(0), 0.0
+    of_i, of_j = int(np.intp(0)), int(np.intp(1))
+    first, size = int(np.intp(0)), 0.0
     while first < len(users):
         u, end = users[first], _end_of_burst(users, first)
         for pair in range(starts[u], starts[u + 1]):

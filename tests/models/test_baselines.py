@@ -43,20 +43,25 @@ def test_popularity_counts_users_not_plays():
     assert_scores(Popularity(), lambda _, item: LISTENERS[item])
 
 
-@pytest.mark.parametrize(("neighbours", "shrinkage"), [(3, 2.5), (1, 10.0), (100, 0.0)])
-def test_item_cf_sums_the_similarities_of_the_nearest_items_alone(neighbours, shrinkage):
+@pytest.mark.parametrize(("neighbours", "shrinkage"), [(3, 2.5), (1, 10.0), (1000, 0.0)])
+@pytest.mark.parametrize(
+    "events", [EVENTS, two_tastes(users=40, items=300, plays=6)], ids=["dense", "sparse"]
+)
+def test_item_cf_sums_the_similarities_of_the_nearest_items_alone(events, neighbours, shrinkage):
+    histories = histories_of(events)
+    fans = events.groupby("item_id")["user_id"].agg(set).to_dict()
+
     def similarity(i, j):
-        both = sum({i, j} <= past for past in HISTORIES.values())
-        return both / (math.sqrt(LISTENERS[i] * LISTENERS[j]) + shrinkage)
+        return len(fans[i] & fans[j]) / (math.sqrt(len(fans[i]) * len(fans[j])) + shrinkage)
 
     nearest = {
-        j: sorted(set(LISTENERS) - {j}, key=lambda i: (-similarity(i, j), -LISTENERS[i], i))[:neighbours]
-        for j in LISTENERS
+        j: set(sorted(set(fans) - {j}, key=lambda i: (-similarity(i, j), -len(fans[i]), i))[:neighbours])
+        for j in fans
     }
-    assert_scores(
-        ItemCF(neighbours=neighbours, shrinkage=shrinkage),
-        lambda user, item: sum(similarity(item, j) for j in HISTORIES[user] if item in nearest[j]),
-    )
+    pairs = every_pair(events)
+    expected = [sum(similarity(i, j) for j in histories[u] if i in nearest[j]) for u, i in pairs.to_numpy()]
+    scores = ItemCF(neighbours=neighbours, shrinkage=shrinkage).fit(events).score(pairs)
+    np.testing.assert_allclose(scores, expected, atol=1e-5)
 
 
 @pytest.mark.parametrize(("decay", "days"), [(0, 30), (1, 30), (2, 0.5)])
