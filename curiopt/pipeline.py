@@ -1,4 +1,4 @@
-"""The main job from end to end: fit both models, propose candidates, score them and rerank.
+"""The main job up to reranking: fit both models, and propose candidates to rerank.
 
 A `source` is the `candidates` table of a settings file: model, options, n, exclude_seen and past_items,
 each optional.
@@ -9,7 +9,6 @@ import logging
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,17 +21,18 @@ from curiopt.data.atomic import PathLike
 from curiopt.data.ids import encode, id_text
 from curiopt.data.limits import check_candidates
 from curiopt.data.log import Log
-from curiopt.data.writing import write_table
 from curiopt.errors import CurioptWarning, InputError
 from curiopt.progress import stage
+from curiopt.rules import Pin
+from curiopt.rules.base import Rule
 
 if TYPE_CHECKING:
     from curiopt.models.base import Model
-    from curiopt.reranking.settings import Settings
 
 Source = Mapping[str, Any]
 
 CANDIDATES = 50
+_INTEGER = "0|-?[1-9][0-9]{0,17}"
 _SERVING = ("n", "exclude_seen", "past_items")
 
 _report = logging.getLogger("curiopt").info
@@ -117,6 +117,31 @@ def propose(
     return candidates
 
 
+def with_pins(candidates: pd.DataFrame, rules: Iterable[Rule]) -> pd.DataFrame:
+    """Add the items that a `Pin` demands and the recommender did not propose.
+
+    Each gets its user's lowest score, which leaves the other candidates' relevance as it was.
+    """
+    pins = [rule.items for rule in rules if isinstance(rule, Pin) and rule.missing == "conflict"]
+    if not pins:
+        return candidates
+    texts = candidates.assign(item_id=candidates["item_id"].map(id_text))
+    wanted = [
+        (user, id_text(item), score)
+        for user, score in candidates.groupby("user_id", sort=False)["score"].min().items()
+        for items in pins
+        for item in (items.get(id_text(user), ()) if isinstance(items, dict) else items)
+    ]
+    pairs = ["user_id", "item_id"]
+    joined = pd.concat([texts, pd.DataFrame(wanted, columns=[*pairs, "score"])]) if wanted else texts
+    joined = joined.drop_duplicates(pairs, ignore_index=True)
+    if len(joined) == len(candidates):
+        return candidates
+    _report(f"Added {len(joined) - len(candidates):,} pinned candidates, each with its user's lowest score.")
+    whole = candidates["item_id"].dtype.kind == "i" and joined["item_id"].str.fullmatch(_INTEGER).all()
+    return joined.astype({"item_id": np.int64}) if whole else joined
+
+
 def with_item_columns(candidates: pd.DataFrame, items: pd.DataFrame) -> pd.DataFrame:
     """The candidates with the columns of the item table that they lack."""
     codes, known = encode(items["item_id"], "items: item_id")
@@ -131,30 +156,6 @@ def count_unknown(scored: pd.DataFrame) -> tuple[int, int]:
     """How many users, and how many items, the curiosity model has never met."""
     users, items = (scored[f"{kind}_id"][~scored[f"known_{kind}"]].nunique() for kind in ("user", "item"))
     return users, items
-
-
-def export_programs(scored: pd.DataFrame, settings: "Settings", folder: Path, suffix: str) -> int:
-    """Write each user's program, and variables.csv, which gives each variable's item. Returns the count.
-
-    Files are numbered, since an id may hold anything, and two ids may differ only in case.
-    """
-    from curiopt.reranking.rerank import programs
-    from curiopt_solvers.export import export
-
-    batch, _, rows = programs(scored, **settings.options())
-    sizes, width = np.diff(batch.offsets), len(str(len(batch)))
-    names = np.array([f"program-{number:0{width}}.{suffix}" for number in range(1, len(batch) + 1)])
-    folder.mkdir(parents=True, exist_ok=True)
-    with stage("Exporting", len(batch)) as advance:
-        for user in np.flatnonzero(sizes).tolist():
-            export(batch[user], folder / names[user])
-            advance(1)
-    variables = scored[["user_id", "item_id"]].iloc[rows]
-    places = np.arange(len(rows)) - np.repeat(batch.offsets[:-1], sizes)
-    variables.insert(0, "file", np.repeat(names, sizes))
-    variables.insert(1, "variable", [f"y{place}" for place in places.tolist()])
-    write_table(variables, folder / "variables.csv")
-    return int(np.count_nonzero(sizes))
 
 
 def _choose(log: Log, curiosity: CuriosityModel, source: Source, seed: int) -> tuple["Model", bool]:

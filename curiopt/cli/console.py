@@ -91,6 +91,18 @@ def reporting() -> Iterator[None]:
         logger.setLevel(level)
 
 
+@contextmanager
+def without_notices() -> Iterator[None]:
+    """Hold back the library's reports, but not its warnings."""
+    logger = logging.getLogger("curiopt")
+    level = logger.level
+    logger.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(record.getMessage(), style="dim")

@@ -42,11 +42,9 @@ def fit(
         )
     refuse_overwriting([output], [events, files.items, settings])
     if scheduler is not None:
-        if curiosity.derive_tags:
-            raise InputError("--derive-tags does not work with --scheduler.")
         from curiopt.cli import cluster
 
-        cluster.fit(scheduler, events, files, output, curiosity.options())
+        cluster.fit(scheduler, events, curiosity, files, output)
         return
     check_file(output)
     pipeline.check_source(source)

@@ -13,6 +13,7 @@ import typer
 
 from curiopt.cli import console, data
 from curiopt.cli.flags import with_flag_groups
+from curiopt.cli.serving import NoListsError
 from curiopt.errors import InputError
 from curiopt_solvers.errors import ProblemError
 
@@ -40,12 +41,14 @@ def _curiopt(
 
 
 def run(arguments: Sequence[str]) -> int:
-    """Run one command and return its exit code: 1 for bad input, 2 for a bad command line."""
+    """Run one command and return its exit code: 1 for bad input, 2 for a bad command line, 3 for no lists."""
     try:
         with console.reporting():
             return int(app(list(arguments) or ["--help"], prog_name="curiopt", standalone_mode=False) or 0)
     except (InputError, ProblemError) as error:
         return _fail(str(error), 1)
+    except NoListsError as error:
+        return _fail(str(error), 3)
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error), 1)
     except MemoryError:

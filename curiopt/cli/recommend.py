@@ -45,15 +45,9 @@ def recommend(
 
     pipeline.check_source(source)
     if scheduler is not None:
-        if events is None or users or curiosity.derive_tags:
-            raise InputError("--model, --users and --derive-tags do not work with recommend --scheduler.")
-        import dataclasses
-
         from curiopt.cli import cluster
 
-        shared = serving.on_cluster(files, dataclasses.replace(settings, candidates=source))
-        cluster.recommend(scheduler, events, curiosity_options=curiosity.options(), **shared)
-        return
+        cluster.check(serving)
     if events is not None:
         fitted_curiosity, log = curiosity.fit(events, files, seed=seed)
         fitted = pipeline.fit_recommender(log, fitted_curiosity, source, seed=seed)
@@ -65,7 +59,11 @@ def recommend(
     # A log's excluded items never reached the model.
     excluded = files.excluded() if events is None else []
     proposed = pipeline.propose(fitted, source, users=chosen, excluded=excluded, seed=seed)
-    serving.serve(serving.score(fitted.curiosity, proposed), settings)
+    scored = serving.score(fitted.curiosity, pipeline.with_pins(proposed, settings.rules))
+    if scheduler is None:
+        serving.serve(scored, settings)
+    else:
+        cluster.serve(scheduler, scored, serving, settings)
 
 
 def _check_origin(events: Path | None, model: Path | None) -> None:

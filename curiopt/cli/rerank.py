@@ -48,13 +48,18 @@ def rerank(
     settings = program.settings()
     serving.check(settings, [candidates, model, events, files.items, program.file])
     if scheduler is not None:
-        if curiosity.derive_tags or score_column:
-            raise InputError("--derive-tags and --score-column do not work with --scheduler.")
         from curiopt.cli import cluster
 
-        shared = serving.on_cluster(files, settings)
         cluster.rerank(
-            scheduler, candidates, model=model, events=events, curiosity_options=curiosity.options(), **shared
+            scheduler,
+            candidates,
+            serving,
+            settings,
+            curiosity,
+            files,
+            model=model,
+            events=events,
+            score_column=score_column,
         )
         return
 

@@ -2,15 +2,15 @@
 
 import sys
 from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from curiopt.cli import console
-from curiopt.cli.inputs import FileFlags
-from curiopt.data.atomic import check_folder
+from curiopt.cli import console, exporting
+from curiopt.data.atomic import filling
 from curiopt.errors import InputError
 from curiopt.progress import stage
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from curiopt.curiosity.model import CuriosityModel
+    from curiopt.reranking.result import Reranking
     from curiopt.reranking.settings import Settings
 
 Scheduler = Annotated[
@@ -27,6 +28,16 @@ Scheduler = Annotated[
     ),
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The seed of whatever is drawn at random.")]
+
+_KNOWN = ["known_user", "known_item"]
+_WITHOUT_LISTS = {
+    "infeasible": "it is proved that none keep the rules and budgets",
+    "unknown": "none were found, though some may exist",
+}
+
+
+class NoListsError(Exception):
+    """The input was sound, but no user got a list."""
 
 
 def _flag(*names: str, metavar: str, text: str, panel: str = "Solving", **more: Any) -> Any:
@@ -56,12 +67,21 @@ class ServingFlags:
             panel="Results",
         ),
     ] = None
+    prices: Annotated[
+        Path | None,
+        _flag(
+            "--prices",
+            metavar="FILE",
+            text="A row for each limit of the rules across users: its use and its price.",
+            panel="Results",
+        ),
+    ] = None
     export: Annotated[
         Path | None,
         _flag(
             "--export",
             metavar="DIR",
-            text="Also write each user's program, for another solver.",
+            text="Also write the programs, for another solver.",
             panel="Results",
         ),
     ] = None
@@ -75,7 +95,17 @@ class ServingFlags:
         ),
     ] = "auto"
     time_limit: Annotated[
-        float | None, _flag("--time-limit", metavar="SECONDS", text="For each program.")
+        float | None,
+        _flag("--time-limit", metavar="SECONDS", text="For each user or, with a rule across users, for all."),
+    ] = None
+    gap: Annotated[
+        float | None,
+        _flag(
+            "--gap",
+            metavar="SHARE",
+            text="With a rule across users, stop at this certified gap.",
+            show_default="0.001",
+        ),
     ] = None
     threads: Annotated[
         int | None,
@@ -96,16 +126,28 @@ class ServingFlags:
         from curiopt.data.writing import check_table_path
         from curiopt_solvers.registry import resolve
 
-        for path in filter(None, (self.output, self.summary)):
+        tables = (self.output, self.summary, self.prices)
+        for path in filter(None, tables):
             check_table_path(path)
-        refuse_overwriting([self.output, self.summary], inputs)
-        if self.export is not None:
-            self._check_export(self.export, settings)
-        if self.solver != "auto":
-            resolve(self.solver)
+        refuse_overwriting([*tables, self.export, self.export and self.export / exporting.VARIABLES], inputs)
+        exporting.check(self.export, self.export_format)
+        if not any(rule.shared for rule in settings.rules):
+            for flag in ("prices", "gap"):
+                if getattr(self, flag) is not None:
+                    raise InputError(
+                        f"--{flag} needs a rule across users: ItemCapacity or Exposure, in --settings."
+                    )
+        if self.gap is not None and not 0 <= self.gap <= 1:
+            raise InputError(f"--gap is {self.gap}. Give a share from 0 to 1: 0.01 is 1%.")
         if self.time_limit is not None and not self.time_limit > 0:
             raise InputError(f"--time-limit is {self.time_limit}. Give a number of seconds above 0.")
+        resolve(self.solver)
         self.time()
+
+    def solving(self) -> dict[str, Any]:
+        """The arguments of `rerank` that say how to solve, on one machine or on a cluster."""
+        gap = {} if self.gap is None else {"gap": self.gap}
+        return {"solver": self.solver, "time_limit": self.time_limit, **gap}
 
     def time(self) -> object:
         """The time of --at, as the curiosity model takes it."""
@@ -123,69 +165,47 @@ class ServingFlags:
     def serve(self, scored: "pd.DataFrame", settings: "Settings") -> None:
         """Rerank, write the results, and say how it went."""
         from curiopt import pipeline
-        from curiopt.data.writing import write_table
         from curiopt.reranking.rerank import rerank
 
         with stage("Reranking"):
-            result = rerank(
-                scored,
-                **settings.options(),
-                solver=self.solver,
-                time_limit=self.time_limit,
-                threads=self.threads,
-            )
-            lists = result.lists.drop(columns=["known_user", "known_item"], errors="ignore")
-        closing = result.describe()
-        if {"known_user", "known_item"} <= set(scored.columns):
-            closing.append(_unknown(*pipeline.count_unknown(scored)))
-        if self.export is not None:
-            count = pipeline.export_programs(scored, settings, self.export, self.export_format)
-            closing.append(f"Wrote {count:,} programs and variables.csv to {self.export}.")
+            result = rerank(scored, **settings.options(), **self.solving(), threads=self.threads)
+        lines = result.describe()
+        if set(_KNOWN) <= set(scored.columns):
+            lines.append(unknown_line(*pipeline.count_unknown(scored)))
+        # The programs move into their folder only once the tables are written too.
+        with ExitStack() as stack:
+            if self.export is not None:
+                scratch = stack.enter_context(filling(self.export))
+                written = exporting.write(result, scored, settings, scratch, self.export_format)
+                lines.append(f"Wrote {written} to {self.export}.")
+            with stage("Writing"):
+                lines += self._write(result)
+        close(lines, result.status)
+
+    def _write(self, result: "Reranking") -> list[str]:
+        """Without lists the summary is still written, since it says why."""
+        from curiopt.data.writing import write_csv, write_tables
+
+        lists = result.lists.drop(columns=_KNOWN, errors="ignore")
+        tables = {self.output: lists} if self.output and len(lists) else {}
         if self.summary is not None:
-            write_table(result.summary, self.summary)
-        if len(lists):
-            closing.append(self._write(lists))
-        for line in (*closing, console.time_by_stage()):
-            console.say(line)
-        if lists.empty:
-            raise InputError(
-                f"No user got a list ({result.status}), so none was written. The lines above say why."
-            )
+            tables[self.summary] = result.summary
+        if self.prices is not None and len(lists):
+            tables[self.prices] = result.prices
+        write_tables(tables)
+        lines = [f"Wrote {len(table):,} rows to {path}." for path, table in tables.items()]
+        if self.output is None and len(lists):
+            write_csv(lists, sys.stdout)
+            sys.stdout.flush()
+        return lines
 
-    def on_cluster(self, files: FileFlags, settings: "Settings") -> dict[str, Any]:
-        """The arguments that the cluster's commands share."""
-        if self.output is None:
-            raise InputError("--scheduler needs -o, a Parquet file for the lists.")
-        if self.export is not None or self.threads is not None:
-            raise InputError("--export and --threads do not work with --scheduler. Leave them out.")
-        solving = {"solver": self.solver, "time_limit": self.time_limit, "at": self.time()}
-        return {
-            "files": files,
-            "settings": settings,
-            "output": self.output,
-            "summary": self.summary,
-            **solving,
-        }
 
-    def _write(self, lists: "pd.DataFrame") -> str:
-        from curiopt.data.writing import write_csv, write_table
-
-        with stage("Writing"):
-            if self.output is None:
-                write_csv(lists, sys.stdout)
-                sys.stdout.flush()
-            else:
-                write_table(lists, self.output)
-        return f"Wrote {len(lists):,} rows to {self.output or 'standard output'}."
-
-    def _check_export(self, folder: Path, settings: "Settings") -> None:
-        check_folder(folder)
-        if self.export_format not in ("lp", "mps"):
-            raise InputError(f"--export-format is {self.export_format!r}. Choose lp or mps.")
-        if any(folder.glob("program-*")):
-            raise InputError(
-                f"{folder} holds the programs of an earlier run. Empty it, or name another folder."
-            )
+def close(lines: Iterable[str], status: str) -> None:
+    """Print the closing summary, and fail if the whole program's `status` is one without lists."""
+    for line in (*lines, console.time_by_stage()):
+        console.say(line)
+    if status in _WITHOUT_LISTS:
+        raise NoListsError(f"no lists were written: {_WITHOUT_LISTS[status]}. The lines above say why.")
 
 
 def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
@@ -199,7 +219,8 @@ def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | N
         taken.add(path.resolve())
 
 
-def _unknown(users: int, items: int) -> str:
+def unknown_line(users: int, items: int) -> str:
+    """The closing summary's line on those whom the curiosity model has never met."""
     if not (users or items):
         return "No unknown users or items."
     return f"Unknown users: {users:,} (given the population's curve). Unknown items: {items:,} (wholly new)."

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,6 +33,17 @@ def replacing(path: PathLike) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+@contextmanager
+def filling(folder: PathLike) -> Iterator[Path]:
+    """Yield a scratch folder, and move its files into `folder` if the block succeeds."""
+    check_folder(folder)
+    with tempfile.TemporaryDirectory(prefix=".curiopt-", dir=_nearest(Path(folder))) as scratch:
+        yield Path(scratch)
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        for path in list(Path(scratch).iterdir()):
+            path.replace(Path(folder) / path.name)
+
+
 def check_file(path: PathLike) -> None:
     """Refuse a path at which no file can be written. Commands ask before their long work."""
     target = Path(path)
@@ -45,12 +57,15 @@ def check_file(path: PathLike) -> None:
 
 def check_folder(path: PathLike) -> None:
     """Refuse a path that is not a folder to write in, and cannot become one. Nothing is created."""
-    target = Path(path)
-    nearest = next(place for place in (target, *target.absolute().parents) if place.exists())
+    target, nearest = Path(path), _nearest(Path(path))
     if not nearest.is_dir():
         raise InputError(f"{target}: {nearest} is a file; name a folder.")
     if not os.access(nearest, os.W_OK):
         raise InputError(f"{target}: no permission to write in {nearest}.")
+
+
+def _nearest(path: Path) -> Path:
+    return next(place for place in (path, *path.absolute().parents) if place.exists())
 
 
 def _is_stream(path: Path) -> bool:

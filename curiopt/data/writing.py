@@ -1,6 +1,8 @@
 """Tables to files: whole or not at all, and with no text that a spreadsheet would run."""
 
 import re
+from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
 
@@ -24,14 +26,20 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
     In CSV and TSV, text that a spreadsheet would run as a formula gets an apostrophe in front, which
     curiopt's readers take off again. Any old file stays whole until the new one is.
     """
-    form = check_table_path(path)
-    with replacing(path) as scratch:
-        if form == "parquet":
-            _uniform(frame).to_parquet(scratch, index=False)
-        elif form == "json":
-            frame.to_json(scratch, orient="records", lines=True, date_format="iso", double_precision=15)
-        else:
-            write_csv(frame, scratch, "\t" if form == "tsv" else ",")
+    write_tables({Path(path): frame})
+
+
+def write_tables(tables: Mapping[Path, pd.DataFrame]) -> None:
+    """`write_table` for several paths. No file is replaced until all are written."""
+    with ExitStack() as stack:
+        for path, frame in tables.items():
+            form, scratch = check_table_path(path), stack.enter_context(replacing(path))
+            if form == "parquet":
+                _uniform(frame).to_parquet(scratch, index=False)
+            elif form == "json":
+                frame.to_json(scratch, orient="records", lines=True, date_format="iso", double_precision=15)
+            else:
+                write_csv(frame, scratch, "\t" if form == "tsv" else ",")
 
 
 def write_csv(frame: pd.DataFrame, target: Path | IO[str], delimiter: str = ",") -> None:
