@@ -1,14 +1,18 @@
 """The evidence for the models' defaults, and their quality on held-out data, as Markdown tables.
 
-    python experiments/select_models.py DATA options [--only spr,item-cf]    # validation
-    python experiments/select_models.py DATA candidates                      # validation
-    python experiments/select_models.py DATA quality [--only ml-latest-small]    # held-out fifth
+    python experiments/select_models.py DATA PART [--only NAME,NAME]
+
+options     each model's options, on a validation fifth of the liked items. --only names models.
+candidates  sources of candidates, on a validation period. --only names data sets, as below.
+unseen      the same, with past items excluded even where the log has repeats.
+quality     the chosen defaults, on the held-out fifth.
 
 There are two kinds of test data: a seeded fifth of each user's liked items, and the last fifth by time.
-`options` sees neither. `candidates` sees no event of the last fifth.
+`options` sees neither. `candidates` and `unseen` see no event of the last fifth.
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 import curiopt
@@ -113,7 +117,7 @@ def quality(folder, only):
         top_fives(f"{name}, held-out fifth", log, items, liked, metrics.split_liked(log, liked=liked), JUDGED)
 
 
-def candidates(folder, only):
+def candidates(folder, only, unseen=False):
     for data in only or DATA_SETS:
         log, items, liked, by_time = read(folder, data)
         log = log.take(by_time(log).training)
@@ -122,8 +126,9 @@ def candidates(folder, only):
         known = training.users.codes(log.users.ids) >= 0
         validation = log.take(split.test & known[log.user])
         curiosity = curiopt.CuriosityModel().fit(training, items)
-        repeats = liked is None
-        title = f"{data}, validation period, {len(validation.users):,} users, 50 candidates"
+        repeats = liked is None and not unseen
+        kind = "candidates, past items allowed" if repeats else "unseen candidates"
+        title = f"{data}, validation period, {len(validation.users):,} users, 50 {kind}"
         header(title, "P@10 by relevance", "P@10 reranked", "share new, reranked")
         for name, chosen in CANDIDATES + REPLAYING * repeats:
             model = models.create(name, **chosen).fit(training)
@@ -135,6 +140,7 @@ def candidates(folder, only):
 
 def main():
     parts = {part.__name__: part for part in (options, candidates, quality)}
+    parts["unseen"] = partial(candidates, unseen=True)
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder of public data sets")
     parser.add_argument("part", choices=parts)

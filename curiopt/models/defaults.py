@@ -8,13 +8,16 @@ from curiopt.models.seen import Seen
 _LEAST_REPEATS = 0.1
 
 
-def default(events: Events) -> tuple[Model, bool]:
+def default(events: Events, *, exclude_seen: bool | None = None) -> tuple[Model, bool]:
     """An unfitted model that suits this log, and whether its candidates should exclude past items.
 
-    Where a tenth of the events or more repeat an earlier pair, it blends replay with SPR and allows past items.
-    Otherwise it blends SPR with item-based CF, and excludes them.
+    Unless `exclude_seen` says, past items are allowed where a tenth of the events or more repeat an earlier pair.
+    With repeats and past items the model blends replay and SPR. Otherwise it blends SPR and item-based CF.
     """
     log = as_log(events)
-    if 1 - len(Seen.of(log)) / len(log) >= _LEAST_REPEATS:
-        return Blend(models=("replay", "spr")), False
-    return Blend(models=("spr", "item-cf")), True
+    repeats = 1 - len(Seen.of(log)) / len(log) >= _LEAST_REPEATS
+    if exclude_seen is None:
+        exclude_seen = not repeats
+    return Blend(
+        models=("replay", "spr") if repeats and not exclude_seen else ("spr", "item-cf")
+    ), exclude_seen

@@ -24,6 +24,8 @@ def spr():
 def test_the_default_offers_past_items_only_where_the_log_has_repeats():
     model, exclude_seen = models.default(EVENTS)
     assert (model.replays, exclude_seen) == (True, False)
+    model, exclude_seen = models.default(EVENTS, exclude_seen=True)
+    assert (model.replays, exclude_seen) == (False, True)
     once = EVENTS.drop_duplicates(["user_id", "item_id"])
     model, exclude_seen = models.default(pd.concat([once, once.head(3)]))
     assert (model.replays, exclude_seen) == (False, True)
