@@ -16,7 +16,7 @@ from curiopt.rules import arguments
 from curiopt.rules.base import Rule
 
 VERSION = 1
-SLACK = 0.02
+SLACK = 0.005
 POLICIES = ("relax", "drop_budget", "skip", "raise")
 OBJECTIVES = ("curiousness", "novelty")
 # TOML has no null.
