@@ -34,7 +34,7 @@ DATA_SETS = {
 }
 PAIR_SETS = ("ml-latest-small", "lastfm-1k")
 
-# Each row changes one option of the first. The defaults are among the rows.
+# For each model: the first row's options, and the values that further rows try, one option at a time.
 OPTIONS = {
     "spr": (
         {},
@@ -48,8 +48,8 @@ OPTIONS = {
     ),
     "ranking-mf": ({}, {"negatives": [1, 4], "learning_rate": [0.05, 0.2], "regularization": [0.015, 0.05]}),
     "item-cf": ({}, {"neighbours": [5, 20, 50], "shrinkage": [0, 20]}),
-    "svd-rmse": ({}, {"learning_rate": [0.005, 0.05], "regularization": [0.02, 0.3]}),
-    "cur-mfcf": ({"unobserved": 4}, {"unobserved": [0], "learning_rate": [0.02, 0.1], "factors": [64]}),
+    "svd-rmse": ({}, {"learning_rate": [0.002, 0.005], "regularization": [0.02, 0.1]}),
+    "cur-mfcf": ({"unobserved": 4}, {"unobserved": [0], "learning_rate": [0.05], "factors": [32]}),
 }
 CANDIDATES = [
     ("popularity", {}),

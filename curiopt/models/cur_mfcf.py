@@ -35,9 +35,9 @@ class CurMFCF(FactorModel):
     curiosity: CuriosityModel | None = field(default=None, repr=False)
     curiosity_weight: float = 0.02
     unobserved: int = 0
-    factors: int = 32
+    factors: int = 64
     epochs: int | None = 30
-    learning_rate: float = 0.05
+    learning_rate: float = 0.1
     regularization: float = 0.02
 
     def _check_options(self) -> None:

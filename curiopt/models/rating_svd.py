@@ -25,7 +25,7 @@ class RatingSVD(FactorModel):
     factors: int = 100
     epochs: int | None = 30
     learning_rate: float = 0.02
-    regularization: float = 0.1
+    regularization: float = 0.01
 
     def _learn(self, log: Log, seen: Seen) -> Arrays:
         ratings = np.log1p(pair_totals(log)) if log.rating is None else pair_ratings(log)
