@@ -5,7 +5,8 @@ a time. Tasks can be repeated, so losing a worker loses only time.
 """
 
 from curiopt.cluster.model import PartitionedModel, fit
-from curiopt.cluster.reranking import ClusterReranking, rerank
+from curiopt.cluster.reranking import rerank
+from curiopt.cluster.result import ClusterReranking
 from curiopt.cluster.source import Source
 
 __all__ = ["ClusterReranking", "PartitionedModel", "Source", "fit", "rerank"]

@@ -22,6 +22,7 @@ from curiopt.curiosity import coverage, storage
 from curiopt.curiosity.model import CuriosityModel
 from curiopt.curiosity.moments import TOTALS, Totals
 from curiopt.curiosity.profiles import profile_table
+from curiopt.curiosity.scoring import score_table
 from curiopt.curiosity.settings import CuriositySettings, read_period
 from curiopt.curiosity.snapshot import Snapshot
 from curiopt.curiosity.wundt import WundtCurve, curve_of
@@ -104,6 +105,8 @@ def fit(
         )
     splitting.check_count(partitions)
     common, reader = Snapshot.empty(checked, read_period(period)), Reader(events, "events")
+    if items is None:
+        reader.refuse_descriptions()
     common = common.grown(None, items)
     place = _model_folder(folder)
     fresh, existed = place / f"log-{uuid.uuid4().hex}", place.exists()
@@ -119,10 +122,9 @@ def fit(
     return model
 
 
-def snapshot_of(model: PartitionedModel, partition: int) -> Snapshot:
-    """On a worker: one partition's users, fitted, under the curve of the whole population."""
-    tasks.require_visible(model.folder)
-    return _replay(model.folder / _INDEX, model._log, partition).with_tally(model._tally)
+def score(model: PartitionedModel, partition: int, candidates: pd.DataFrame, at: int | None) -> pd.DataFrame:
+    """On a worker: `CuriosityModel.score` for the users of one partition."""
+    return score_table(_snapshot(model, partition), candidates, at, terms=False)
 
 
 def warn_if_idle(model: PartitionedModel, *, all_new: bool) -> None:
@@ -148,7 +150,7 @@ def _model_folder(folder: PathLike) -> Path:
 def _fit(
     client: tasks.Client, reader: Reader, common: Snapshot, folder: Path, count: int | None
 ) -> PartitionedModel:
-    log, played = splitting.split(client, reader, folder, count)
+    log, _, played = splitting.split(client, reader, folder, count)
     common = common.with_item_ids(encode(played, "events: item_id")[1])
     sections, draft = {_COMMON: storage.to_section(common)}, folder / _INDEX
     write_archive(draft, sections)
@@ -163,6 +165,12 @@ def _fit(
     return PartitionedModel(folder.parent, log, tally)
 
 
+def _snapshot(model: PartitionedModel, partition: int) -> Snapshot:
+    """One partition's users, fitted, under the curve of the whole population."""
+    tasks.require_visible(model.folder)
+    return _replay(model.folder / _INDEX, model._log, partition).with_tally(model._tally)
+
+
 def _replay(index: Path, log: Partitions, partition: int) -> Snapshot:
     common, events = storage.from_section(read_section(index, _COMMON)), log.read(partition)
     return common.grown(as_log(events), None) if len(events) else common
@@ -173,5 +181,5 @@ def _tally(index: Path, log: Partitions, partition: int) -> Totals:
 
 
 def _profiles(model: PartitionedModel, partition: int) -> pd.DataFrame | None:
-    snapshot = snapshot_of(model, partition)
+    snapshot = _snapshot(model, partition)
     return profile_table(snapshot) if snapshot.blocks else None

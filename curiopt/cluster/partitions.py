@@ -4,10 +4,11 @@ Each piece of the source becomes an Arrow file with one record batch for each pa
 read by taking its batch from every file, and the number of files grows only linearly with the data.
 """
 
+import math
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from curiopt.cluster import tasks
 from curiopt.cluster.source import Notes, Piece, Reader
 from curiopt.data import values
 from curiopt.data.atomic import replacing
-from curiopt.data.ids import id_text
+from curiopt.data.ids import encode
 from curiopt.errors import InputError
 
 PIECE_ROWS = 1_000_000
@@ -49,14 +50,22 @@ class Partitions:
         return frame
 
 
+class Split(NamedTuple):
+    """Partitions, the number of rows in each, and the distinct item ids of all of them."""
+
+    partitions: Partitions
+    sizes: NDArray[np.int64]
+    items: "pd.Series[Any]"
+
+
 def partition_of(users: "pd.Series[Any]", count: int) -> NDArray[np.int64]:
     """Each row's partition: the range that the CRC-32 of its user's id, as text, falls in.
 
     Ranges, not remainders, so that the partitions in turn hold the users in one order whatever their count.
     """
-    positions, distinct = pd.factorize(users)
-    hashes = np.array([zlib.crc32(id_text(user).encode()) for user in distinct.tolist()], dtype=np.int64)
-    return (hashes * count >> 32)[positions]
+    codes, distinct = encode(users, "user_id")
+    hashes = np.array([zlib.crc32(text.encode()) for text in distinct.by_text], dtype=np.int64)
+    return (hashes * count >> 32)[codes]
 
 
 def check_count(count: int | None) -> None:
@@ -66,48 +75,67 @@ def check_count(count: int | None) -> None:
 
 
 def split(
-    client: tasks.Client, reader: Reader, folder: Path, count: int | None
-) -> tuple[Partitions, NDArray[Any]]:
-    """Split a source into `count` partitions, or as many as suit it. Also returns its distinct item ids."""
-    pieces, rows = reader.pieces(PIECE_ROWS)
-    count = count or max(-(-rows // PARTITION_ROWS), 2 * tasks.threads(client))
-    files: list[str] = []
-    items, notes = [], Notes()
-    calls = [(reader, piece, PIECE_ROWS, folder, count) for piece in pieces]
-    for written, met, noted in tasks.run(client, "Partitioning", _split_piece, calls):
-        files += written
-        items = [pd.concat(items + met).drop_duplicates()] if met else items
+    client: tasks.Client, source: Reader | pd.DataFrame, folder: Path, count: int | None, multiple_of: int = 1
+) -> Split:
+    """Split rows into `count` partitions, or as many as suit them, rounded up to a multiple."""
+
+    def count_for(rows: int) -> int:
+        wanted = count or max(math.ceil(rows / PARTITION_ROWS), 2 * tasks.threads(client))
+        return math.ceil(wanted / multiple_of) * multiple_of
+
+    if isinstance(source, pd.DataFrame):
+        return _write(source, folder, "rows.arrow", count_for(len(source)))
+    pieces, rows = source.pieces(PIECE_ROWS)
+    whole, notes, chosen = list[Split](), Notes(), count_for(rows)
+    calls = [(source, piece, PIECE_ROWS, folder, chosen) for piece in pieces]
+    for written, noted in tasks.run(client, "Partitioning", _split_piece, calls):
+        whole = [_joined(whole + written)] if written else whole
         notes.add(noted)
-    reader.tell(notes)
-    return Partitions(folder, tuple(files), count), items[0].to_numpy()
+    source.tell(notes)
+    return whole[0]
 
 
 def _split_piece(
     reader: Reader, piece: Piece, rows: int, folder: Path, count: int
-) -> tuple[list[str], list["pd.Series[Any]"], Notes]:
+) -> tuple[list[Split], Notes]:
     tasks.require_visible(folder)
-    files, items, notes = [], [], Notes()
-    for frame in reader.read(piece, rows, notes):
-        # Named by its first row, so that a repeated task writes the same files again.
-        files.append(f"rows-{frame.index[0]}.arrow")
-        frame = frame.apply(_plain)
-        items.append(frame["item_id"].drop_duplicates())
-        _write(frame, partition_of(frame["user_id"], count), count, folder / files[-1])
-    return files, items, notes
+    notes = Notes()
+    # A file is named by its first row, so that a repeated task writes the same files again.
+    written = [
+        _write(frame.apply(_plain), folder, f"rows-{frame.index[0]}.arrow", count)
+        for frame in reader.read(piece, rows, notes)
+    ]
+    return written, notes
+
+
+def _joined(splits: list[Split]) -> Split:
+    partitions, sizes, items = zip(*splits, strict=True)
+    files = tuple(name for part in partitions for name in part.files)
+    return Split(
+        replace(partitions[0], files=files), np.sum(sizes, axis=0), pd.concat(items).drop_duplicates()
+    )
 
 
 def _plain(column: "pd.Series[Any]") -> "pd.Series[Any]":
     """One type in every piece: not categories, and not nullable just because this piece had a gap in ids."""
     if column.name in ("user_id", "item_id") and isinstance(column.dtype, pd.Int64Dtype | pd.UInt64Dtype):
-        return column.astype(column.dtype.numpy_dtype)
+        return column.astype(column.dtype.type)
     return values.plain(column)
 
 
-def _write(frame: pd.DataFrame, partition: NDArray[np.int64], count: int, path: Path) -> None:
-    table = pa.Table.from_pandas(frame, preserve_index=False).take(np.argsort(partition, kind="stable"))
-    [rows] = table.combine_chunks().to_batches()
+def _write(frame: pd.DataFrame, folder: Path, name: str, count: int) -> Split:
+    partition = partition_of(frame["user_id"], count)
+    try:
+        table = pa.Table.from_pandas(frame, preserve_index=False)
+    except pa.ArrowException as error:
+        raise InputError(f"A cluster needs one type in each column: {error.args[-1]}. Convert it.") from None
+    [rows] = table.take(np.argsort(partition, kind="stable")).combine_chunks().to_batches()
     sizes = np.bincount(partition, minlength=count)
     options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-    with replacing(path) as scratch, pa.ipc.new_file(str(scratch), rows.schema, options=options) as writer:
+    with (
+        replacing(folder / name) as draft,
+        pa.ipc.new_file(str(draft), rows.schema, options=options) as writer,
+    ):
         for start, size in zip(np.cumsum(sizes) - sizes, sizes, strict=True):
             writer.write_batch(rows.slice(start, size))
+    return Split(Partitions(folder, (name,), count), sizes, frame["item_id"].drop_duplicates())

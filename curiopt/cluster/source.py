@@ -1,7 +1,6 @@
 """A Parquet file or folder, read a piece at a time and cleaned as one process would clean the whole."""
 
 import logging
-import threading
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset as ds
 
-from curiopt.cluster.tasks import require_visible
+from curiopt.cluster.tasks import collecting, require_visible
 from curiopt.data import values
 from curiopt.data.atomic import PathLike
 from curiopt.data.columns import Wanted, column_named, listing
@@ -22,6 +21,7 @@ from curiopt.data.dates import check_time_options, read_times
 from curiopt.data.files import parquet_dataset
 from curiopt.data.filters import Condition
 from curiopt.data.ids import encode, id_text
+from curiopt.data.item_table import as_tags
 from curiopt.data.layout import Cells, gather
 from curiopt.errors import CurioptWarning, InputError
 
@@ -29,13 +29,10 @@ _IDS = ("user_id", "item_id")
 _STIMULI = ("novelty", "curiousness", "atp")
 _INCOMPLETE = "that lack a user, item or time"
 
-# Catching warnings changes the whole process, so a worker's threads take turns at it.
-_catching = threading.Lock()
-
 
 @dataclass(frozen=True)
 class Source:
-    """Parquet events or candidates whose reading needs options. They are those of `read_events`."""
+    """Parquet events or candidates whose reading needs options. They are those of `curiopt.data`'s readers."""
 
     path: PathLike
     _: KW_ONLY
@@ -43,6 +40,9 @@ class Source:
     item_column: str | None = None
     time_column: str | None = None
     score_column: str | None = None
+    artist_column: str | None = None
+    tags_column: str | None = None
+    tag_separator: str | None = None
     date_format: str | None = None
     time_unit: str | None = None
     where: str | Sequence[str] = ()
@@ -85,15 +85,25 @@ class Reader:
         self.conditions = [Condition.parse(text) for text in _many(source.where)]
         self.excluded = list(dict.fromkeys(map(id_text, _many(source.exclude_items))))
         named = {"user_id": source.user_column, "item_id": source.item_column}
+        described = {"artist": source.artist_column, "tags": source.tags_column}
         if kind == "events":
             named["timestamp"] = source.time_column
             wanted = Wanted(named, list(named), [condition.column for condition in self.conditions])
         else:
             named["score"] = source.score_column
-            wanted = Wanted(named | dict.fromkeys((*_STIMULI, "artist", "tags")), list(named))
+            wanted = Wanted(named | dict.fromkeys(_STIMULI) | described, list(named))
         self.schema = self._dataset().schema
         self.roles = wanted.find(self.schema.names, self.where)
         self.columns = wanted.select(self.schema.names, self.where)
+
+    def refuse_descriptions(self) -> None:
+        """Stop if a log has artists or tags that one process would use, and a cluster would pass over."""
+        named = {"artist": self.source.artist_column, "tags": self.source.tags_column}
+        for role, name in Wanted(named, []).find(self.schema.names, self.where).items():
+            raise InputError(
+                f"{self.where}: a cluster takes no {name} column from the log. Give an item table with "
+                f"--items, or ignore the column with --{role}-column none."
+            )
 
     def pieces(self, rows: int) -> tuple[list[Piece], int]:
         """The source in pieces of at least so many rows, and the number of all its rows."""
@@ -117,9 +127,8 @@ class Reader:
             frame = Cells(table, self.schema.names).frame()
             frame.index += first
             first += len(frame)
-            with _catching, warnings.catch_warnings(record=True, action="always") as caught:
+            with collecting(notes.warnings):
                 frame = self._clean(frame, notes)
-            notes.warnings += [str(w.message) for w in caught or () if w.category is CurioptWarning]
             if len(frame):
                 yield frame
 
@@ -173,28 +182,35 @@ class Reader:
 
     def _clean(self, frame: pd.DataFrame, notes: Notes) -> pd.DataFrame:
         numbers, time = values.Numbers(self.where), self.roles.get("timestamp")
+        ids = [self.roles[role] for role in _IDS]
         for name in frame.columns:
-            frame[name] = values.tidy(frame[name], self.where, guarded=False)
-        for role in _IDS:
-            frame[self.roles[role]] = values.as_ids(frame[self.roles[role]], self.where)
+            column = values.tidy(frame[name], self.where, guarded=False, is_id=name in ids)
+            frame[name] = values.as_ids(column, self.where) if name in ids else column
         if time:
             frame[time] = values.without_gaps(frame[time])
-        needed = [self.roles[role] for role in (*_IDS, "timestamp") if role in self.roles]
+        needed = [*ids, time] if time else ids
         frame = _keep(frame, frame[needed].notna().all(axis=1).to_numpy(), _INCOMPLETE, notes)
         frame = self._without_excluded(self._passing(frame, notes, on_time=False), notes)
         if time and len(frame):
             frame[time] = self._times(frame[time], numbers, notes)
             frame = self._passing(frame, notes, on_time=True)
         notes.kept += len(frame)
-        names = {name: role for role, name in self.roles.items()}
-        if self.kind == "events":
-            return frame[list(names)].rename(columns=names)
+        typed = pd.DataFrame({role: frame[name] for role, name in self.roles.items()})
+        return typed if self.kind == "events" else self._candidates(typed, frame, numbers)
+
+    def _candidates(self, typed: pd.DataFrame, frame: pd.DataFrame, numbers: values.Numbers) -> pd.DataFrame:
+        """Further columns keep their Parquet types, since a type guessed from one piece might not fit the next."""
         for role in self.roles.keys() & {"score", *_STIMULI}:
-            frame[self.roles[role]] = self._finite(frame[self.roles[role]], numbers)
-        others = {name: numbers.typed(frame[name]) for name in frame.columns if name not in names}
-        return pd.DataFrame({role: frame[name] for name, role in names.items()}).assign(
-            **{f"file_{name}" if name in self.roles else name: column for name, column in others.items()}
-        )
+            typed[role] = self._finite(frame[self.roles[role]], numbers)
+        if "tags" in typed:
+            typed["tags"] = as_tags(typed["tags"], self.source.tag_separator, self.where)
+        role_of = {name: role for role, name in self.roles.items()}
+        for name in frame.columns:
+            if name not in role_of:
+                typed[f"file_{name}" if name in typed else name] = frame[name]
+            elif role_of[name] in ("artist", "tags") and name.lower() != role_of[name]:
+                typed[name] = typed[role_of[name]]
+        return typed
 
     def _passing(self, frame: pd.DataFrame, notes: Notes, *, on_time: bool) -> pd.DataFrame:
         for condition in self.conditions:
@@ -225,7 +241,7 @@ class Reader:
     def _finite(self, column: pd.Series, numbers: values.Numbers) -> values.Floats:
         floats = numbers.read(column)
         if not np.isfinite(floats).all():
-            row = column.index[np.isfinite(floats).argmin()]
+            row = column.index[int(np.isfinite(floats).argmin())]
             raise InputError(
                 f"{self.where}: {column.name} is {column[row]} in data row {row}, not a finite number. "
                 "Correct or remove the row."

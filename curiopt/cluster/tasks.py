@@ -2,11 +2,13 @@
 
 import logging
 import os
+import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
-from curiopt.errors import InputError
+from curiopt.errors import CurioptWarning, InputError
 from curiopt.progress import stage
 
 Client = Any
@@ -14,6 +16,9 @@ Client = Any
 Result = TypeVar("Result")
 
 _LOOPBACK = "127.0.0.1"
+
+# Catching warnings changes the whole process, so a worker's threads take turns at it.
+_catching = threading.Lock()
 
 
 @contextmanager
@@ -64,34 +69,43 @@ def submit(client: Client, function: Callable[..., Any], calls: Iterable[tuple[A
 def run(
     client: Client, name: str, function: Callable[..., Result], calls: Iterable[tuple[Any, ...]]
 ) -> Iterator[Result]:
-    """The function's result for each tuple of arguments, in order. On an error the rest are cancelled."""
+    """The function's result for each tuple of arguments, in order, as a stage of this name."""
     if not client.nthreads():
         logging.getLogger("curiopt").info("The cluster has no worker; waiting for one.")
-    pending = submit(client, function, calls)[::-1]
-    try:
-        with stage(name, len(pending)) as advance:
-            while pending:
-                yield result(pending.pop())
-                advance(1)
-    finally:
-        if pending:
-            client.cancel(pending)
+    futures = submit(client, function, calls)
+    with stage(name, len(futures)) as advance:
+        for result in results(client, futures):
+            yield result
+            advance(1)
 
 
-def result(future: Any) -> Any:
-    """A future's result, or its task's own error."""
+def results(client: Client, futures: list[Any]) -> Iterator[Any]:
+    """Each future's result, or its task's own error, which cancels the rest. The list is used up."""
     from distributed import KilledWorker
 
+    futures.reverse()
     try:
-        return future.result()
+        while futures:
+            yield futures.pop().result()
     except KilledWorker:
         raise InputError(
             "One task lost its worker several times over, most likely for lack of memory. "
             "Give the workers more memory or fewer threads, or use more partitions."
         ) from None
+    finally:
+        if futures:
+            client.cancel(futures)
 
 
 def require_visible(path: os.PathLike[str]) -> None:
     """On a worker: refuse a path that the client has and this worker lacks."""
     if not os.access(path, os.F_OK):
         raise InputError(f"{path}: a worker cannot see it. Use storage that all workers mount at one path.")
+
+
+@contextmanager
+def collecting(messages: list[str]) -> Iterator[None]:
+    """On a worker, where nobody would read them: add the block's warnings to `messages`."""
+    with _catching, warnings.catch_warnings(record=True, action="always") as caught:
+        yield
+    messages += [str(warning.message) for warning in caught or () if warning.category is CurioptWarning]
