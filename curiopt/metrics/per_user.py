@@ -36,5 +36,5 @@ def overlap(item: Integers, users: int, k: int) -> float:
     """The mean overlap of two lists over k. An item in m lists is shared by m (m - 1) / 2 pairs of users."""
     if users < 2:
         return float("nan")
-    lists = np.bincount(item).astype(np.float64)
-    return float(lists @ (lists - 1) / (users * (users - 1) * k))
+    lists = np.bincount(item)
+    return float((lists * (lists - 1)).sum() / (users * (users - 1) * k))

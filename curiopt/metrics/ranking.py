@@ -44,7 +44,8 @@ def short_head(training: Events, *, head: float = 1 / 3) -> pd.Index:
     ['a']
     """
     past = Pairs(training)
-    return pd.Index(past.items.ids[_head_codes(past, head)].tolist(), name="item_id")
+    items: pd.Index = pd.Index(past.items.ids[_head_codes(past, head)].tolist(), name="item_id")
+    return items
 
 
 def sampled_recall(

@@ -4,13 +4,39 @@ Names are imported on first use, so that nothing loads matplotlib until somethin
 """
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from curiopt.reports.compare import write_comparison as write_comparison
+    from curiopt.reports.compare_plots import plot_gap_against_time as plot_gap_against_time
+    from curiopt.reports.compare_plots import plot_performance_profile as plot_performance_profile
+    from curiopt.reports.compare_plots import plot_time_against_n as plot_time_against_n
+    from curiopt.reports.evaluation import plot_precision as plot_precision
+    from curiopt.reports.evaluation import plot_trade_off as plot_trade_off
+    from curiopt.reports.evaluation import write_evaluation as write_evaluation
+    from curiopt.reports.explanation import plot_budget_curve as plot_budget_curve
+    from curiopt.reports.explanation import plot_wundt as plot_wundt
+    from curiopt.reports.explanation import write_explanation as write_explanation
+    from curiopt.reports.tuning import write_tuning as write_tuning
+    from curiopt.reports.tuning_plots import plot_budget_map as plot_budget_map
+    from curiopt.reports.tuning_plots import plot_metric_map as plot_metric_map
+    from curiopt.reports.tuning_plots import plot_pareto as plot_pareto
 
 _HOMES = {
-    "plot_gap_against_time": "curiopt.reports.compare_plots",
-    "plot_performance_profile": "curiopt.reports.compare_plots",
-    "plot_time_against_n": "curiopt.reports.compare_plots",
-    "write_comparison": "curiopt.reports.compare",
+    "plot_budget_curve": "explanation",
+    "plot_budget_map": "tuning_plots",
+    "plot_gap_against_time": "compare_plots",
+    "plot_metric_map": "tuning_plots",
+    "plot_pareto": "tuning_plots",
+    "plot_performance_profile": "compare_plots",
+    "plot_precision": "evaluation",
+    "plot_time_against_n": "compare_plots",
+    "plot_trade_off": "evaluation",
+    "plot_wundt": "explanation",
+    "write_comparison": "compare",
+    "write_evaluation": "evaluation",
+    "write_explanation": "explanation",
+    "write_tuning": "tuning",
 }
 
 __all__ = sorted(_HOMES)
@@ -19,7 +45,7 @@ __all__ = sorted(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'curiopt.reports' has no attribute {name!r}")
-    return getattr(importlib.import_module(_HOMES[name]), name)
+    return getattr(importlib.import_module(f"curiopt.reports.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

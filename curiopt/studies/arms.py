@@ -42,8 +42,12 @@ def side_by_side(arms: list[Arm], *, seed: int) -> pd.DataFrame:
         outcome = arm.outcome
         values = {"precision": outcome.precision, "novelty_fitness": outcome.novelty_fitness}
         values |= changes(outcome, arm.before)
-        values |= {f"precision_over_{name}": outcome.precision - baselines[name].precision for name in BASELINES}
-        rows.append({"model": arm.model, "ranking": arm.ranking, **outcome.means(), **estimates(values, seed)})
+        values |= {
+            f"precision_over_{name}": outcome.precision - baselines[name].precision for name in BASELINES
+        }
+        rows.append(
+            {"model": arm.model, "ranking": arm.ranking, **outcome.means(), **estimates(values, seed)}
+        )
     return pd.DataFrame(rows)
 
 
@@ -84,4 +88,8 @@ def estimates(values: Mapping[str, Floats], seed: int) -> dict[str, float]:
 def all_lists(arms: list[Arm]) -> pd.DataFrame:
     """Every arm's lists in one table."""
     parts = {(arm.model, arm.ranking): arm.outcome.lists() for arm in arms}
-    return pd.concat(parts, names=["model", "ranking", "row"]).reset_index(["model", "ranking"]).reset_index(drop=True)
+    return (
+        pd.concat(parts, names=["model", "ranking", "row"])
+        .reset_index(["model", "ranking"])
+        .reset_index(drop=True)
+    )

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from curiopt.reranking.plan import BUDGET
 from curiopt.reranking.settings import Settings
 from curiopt.studies.arms import changes, estimates
 from curiopt.studies.pool import Outcome, Pool, mean
-
-BUDGET = "ATP budget"
 
 
 def constraint_costs(pool: Pool, settings: Settings, **solving: Any) -> pd.DataFrame:
@@ -19,12 +18,19 @@ def constraint_costs(pool: Pool, settings: Settings, **solving: Any) -> pd.DataF
     `objective_change` is the mean of Eq. 6 over the users who have a list both ways. `lists_lost` counts
     the users who have one only without the constraint.
     """
-    lifted = [] if settings.c is None else [(BUDGET, replace(settings, c=None))]
-    for place, rule in enumerate(settings.rules):
-        others = settings.rules[:place] + settings.rules[place + 1 :]
-        lifted.append((rule.name, replace(settings, rules=others)))
     kept = pool.solve(settings, **solving)
-    return pd.DataFrame([_cost(name, kept, pool.solve(without, **solving)) for name, without in lifted])
+    rows = [_cost(name, kept, pool.solve(without, **solving)) for name, without in lifted(settings)]
+    return pd.DataFrame(rows, columns=list(_cost("", kept, kept)))
+
+
+def lifted(settings: Settings) -> list[tuple[str, Settings]]:
+    """Each constraint's name, and the settings without that one."""
+    found = [] if settings.c is None else [(BUDGET, replace(settings, c=None))]
+    for place, rule in enumerate(settings.rules):
+        found.append(
+            (rule.name, replace(settings, rules=settings.rules[:place] + settings.rules[place + 1 :]))
+        )
+    return found
 
 
 def _cost(name: str, kept: Outcome, free: Outcome) -> dict[str, Any]:

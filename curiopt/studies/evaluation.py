@@ -9,7 +9,6 @@ import pandas as pd
 from curiopt.curiosity.model import CuriosityModel
 from curiopt.data.log import Events, as_log
 from curiopt.errors import InputError
-from curiopt.models.protocol import Recommender
 from curiopt.progress import stage
 from curiopt.reranking.settings import Settings
 from curiopt.studies import wording
@@ -18,7 +17,7 @@ from curiopt.studies.pool import Pool
 from curiopt.studies.sources import Choice, Proposal, check_choice, propose, propose_baseline
 from curiopt.studies.trial import FEW_USERS, Trial, hold_out
 
-Models = Sequence[str | Recommender] | Mapping[str, str | Recommender]
+Models = Sequence[Choice] | Mapping[str, Choice]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,15 +53,21 @@ def evaluate(
 ) -> Evaluation:
     """Fit on the earlier events, make lists with and without reranking, and judge them on the later ones.
 
-    `models` are names or unfitted models, in a mapping if you want to label them; by default it is the one
-    that `settings` would recommend with. The test period is the last share `test` of the events, or those
+    `models` are names or unfitted models, in a mapping if you want to label them. None, the default, is the
+    one that `settings` would recommend with. The test period is the last share `test` of the events, or those
     from `test_from` on; with ``split="user"`` it is the last share of each user's. `curiosity` gives the
     curiosity model's options, and a copy of it is fitted.
 
     A column NAME_change is the mean paired difference from the same model's row above. NAME_low and
     NAME_high bound a 95% bootstrap interval over users.
+
+    >>> from curiopt.data import simulate
+    >>> found = evaluate(*simulate(users=40, items=300, events=4000), models=["item-cf"])
+    >>> found.results["model"].unique().tolist()
+    ['item-cf', 'popularity', 'replay']
     """
     settings = settings or Settings()
+    count(settings.k, "k")
     choices = _labelled(models)
     for _, model in choices:
         check_choice(model, settings.candidates)
@@ -94,14 +99,18 @@ def _labelled(models: Models) -> list[tuple[str | None, Choice]]:
     return [(None, model) for model in models] or [(None, None)]
 
 
-def _proposals(trial: Trial, choices: list[tuple[str | None, Choice]], settings: Settings) -> dict[str, Proposal]:
+def _proposals(
+    trial: Trial, choices: list[tuple[str | None, Choice]], settings: Settings
+) -> dict[str, Proposal]:
     """The chosen models' candidates by label, then those of whichever baselines are not among them."""
     found: dict[str, Proposal] = {}
     for label, model in choices:
         source = settings.candidates
         proposal = propose(trial, model, {**source, "exclude_seen": False} if model == "replay" else source)
         if (label or proposal.name) in found:
-            raise InputError(f"Two models are called {label or proposal.name}. Give each once, or label them.")
+            raise InputError(
+                f"Two models are called {label or proposal.name}. Give each once, or label them."
+            )
         found[label or proposal.name] = proposal
     exclude_seen = next(iter(found.values())).exclude_seen
     for name in BASELINES:
@@ -112,10 +121,9 @@ def _proposals(trial: Trial, choices: list[tuple[str | None, Choice]], settings:
 
 def _conclusion(results: pd.DataFrame, chosen: int, settings: Settings, split: str) -> tuple[str, ...]:
     first, *others = results[results["ranking"] == RERANKED].head(chosen).to_dict("records")
-    before = "relevance under the same rules" if settings.rules else "ranking by relevance"
     return (
         _verdict(first),
-        f"With {wording.program(settings)}, against {before}, {wording.both_movements(first)}.",
+        f"With {wording.program(settings)}, against {wording.against(settings)}, {wording.both_movements(first)}.",
         wording.against_baselines(first),
         *(f"{_verdict(row)} There, {wording.both_movements(row)}." for row in others),
         f"The test period is split {split}. It has {wording.judged(first, settings.k)}.",
@@ -133,5 +141,11 @@ def _verdict(row: wording.Row) -> str:
             return f"Reranking raises the precision of {lists}, but they fit users' appetite no better."
         cost = ", and precision falls" if loses else ""
         return f"{wording.NO_EVIDENCE}: {lists} fit users' appetite for novelty no better{cost}."
-    price = "and raises precision" if gains else "at a cost in precision" if loses else "with no clear change in precision"
+    price = (
+        "and raises precision"
+        if gains
+        else "at a cost in precision"
+        if loses
+        else "with no clear change in precision"
+    )
     return f"Reranking brings {lists} closer to users' appetite for novelty, {price}."

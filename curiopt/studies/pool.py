@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from curiopt import pipeline
 from curiopt.data.ids import encode
 from curiopt.metrics import per_user
 from curiopt.metrics.per_user import Floats
@@ -36,6 +37,7 @@ class Pool:
     """
 
     def __init__(self, trial: Trial, candidates: pd.DataFrame, settings: Settings) -> None:
+        candidates = pipeline.with_pins(candidates, settings.rules)
         user = trial.users.codes(candidates["user_id"], "candidates: user_id")
         if not any(rule.shared for rule in settings.rules):
             candidates, user = candidates[user >= 0], user[user >= 0]
@@ -50,6 +52,11 @@ class Pool:
     def packed(self) -> Candidates:
         """The candidates as `rerank` wants them."""
         return Candidates.from_frame(self.scored)
+
+    @cached_property
+    def program_user(self) -> NDArray[np.int32]:
+        """The judged user whom each program is for, or -1."""
+        return self.trial.users.codes(self.packed.users.ids)
 
     def solve(self, settings: Settings, **solving: Any) -> "Outcome":
         """Rerank, and judge the lists. `solving` goes to `rerank`."""
@@ -94,18 +101,14 @@ class Outcome:
         """Each row's place in its list, from 0."""
         return np.arange(len(self.rows)) - (np.cumsum(self.sizes) - self.sizes)[self.user]
 
-    @cached_property
-    def _summary_user(self) -> NDArray[np.int32]:
-        return self.pool.trial.users.codes(self.result.summary["user_id"])
-
     def precision_among(self, counted: NDArray[np.bool_]) -> Floats:
         """The part of precision that the counted rows earn."""
         return per_user.total(self.user, self.pool.hit[self.rows] & counted, self.users) / self.k
 
     def summary(self, column: str, missing: Any = np.nan) -> NDArray[Any]:
         """A column of the reranking's summary. A judged user who had no candidates gets `missing`."""
-        values, judged = np.full(self.users, missing), self._summary_user >= 0
-        values[self._summary_user[judged]] = self.result.summary[column].to_numpy()[judged]
+        values, user = np.full(self.users, missing), self.pool.program_user
+        values[user[user >= 0]] = self.result.summary[column].to_numpy()[user >= 0]
         return values
 
     def means(self) -> dict[str, float]:

@@ -1,11 +1,11 @@
 """Where a study's candidates come from: the same steps as `curiopt recommend`, or a caller's own model."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import pandas as pd
 
-from curiopt import pipeline
+from curiopt import models, pipeline
 from curiopt.data.log import Log
 from curiopt.errors import InputError
 from curiopt.models.base import Model
@@ -30,6 +30,29 @@ def with_model(source: Source, name: str) -> Source:
     """The source with this model, and without the options of another."""
     kept = {key: value for key, value in source.items() if key != "options" or source.get("model") == name}
     return {**kept, "model": name}
+
+
+def with_alpha(source: Source, alpha: float | None) -> Source:
+    """The source with SPR's popularity weight, if one is given."""
+    if alpha is None:
+        return source
+    if source.get("model", "spr") != "spr":
+        raise InputError(
+            f"alpha is an option of spr, and the candidates come from {source['model']}. Choose spr."
+        )
+    return {**source, "model": "spr", "options": {**source.get("options", {}), "alpha": alpha}}
+
+
+def spelled_out(source: Source, log: Log) -> Source:
+    """The source with the default model for this log named, so that a later log cannot change it."""
+    if "model" in source:
+        return source
+    model, exclude_seen = models.default(log, exclude_seen=source.get("exclude_seen"))
+    values = {f.name: getattr(model, f.name) for f in fields(model) if f.name != "seed"}
+    given = {name: list(v) if isinstance(v, tuple) else v for name, v in values.items() if v is not None}
+    options = given | source.get("options", {})
+    named = {"model": model.name, "exclude_seen": exclude_seen, **source}
+    return named | {"options": options} if options else named
 
 
 def check_choice(model: Choice, source: Source) -> None:

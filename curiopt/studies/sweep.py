@@ -4,47 +4,58 @@ import logging
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from curiopt.metrics.per_user import Floats
-from curiopt.progress import Advance
+from curiopt.progress import stage
 from curiopt.reranking.settings import Settings
+from curiopt.studies.grid import Grid
 from curiopt.studies.pool import Outcome, Pool
 
 _LONG_SECONDS = 120
 
 
-def sweep(
-    pool: Pool,
-    settings: Settings,
-    thetas: Sequence[float],
-    cs: Sequence[float | None] | None,
-    steps: int,
-    advance: Advance,
-    **solving: Any,
-) -> pd.DataFrame:
-    """A row for each theta and c. No budget is c = inf; without `cs`, `steps` values come from the data."""
-    started, rows, loosest = time.perf_counter(), [], []
-    for theta in thetas:
-        free = pool.solve(replace(settings, theta=theta, c=None), **solving)
-        rows.append(_row(free, theta, math.inf, free.summary("used")))
-        loosest.append(free.summary("used"))
-        advance(1)
-    _announce_if_long((time.perf_counter() - started) * (steps if cs is None else len(cs)))
-    if cs is None:
-        cs = budget_range(pool, settings, np.fmax.reduce(loosest), steps, **solving)
-    for theta, unconstrained in zip(thetas, loosest, strict=True):
-        for c in cs:
-            if c is not None:
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """One setting's row of metrics, in which no budget is c = inf, and each judged user's hits."""
+
+    row: dict[str, float]
+    hits: NDArray[np.unsignedinteger[Any]]
+
+    @classmethod
+    def of(cls, outcome: Outcome, theta: float, c: float, unconstrained: Floats) -> "Cell":
+        """`unconstrained` is the novelty of each user's list at this theta without a budget."""
+        infeasible = outcome.summary("relaxed", False) | ((outcome.sizes == 0) & ~np.isnan(unconstrained))
+        binding = outcome.summary("binding", False) & ~infeasible
+        shares = {"slack": ~binding & ~infeasible, "binding": binding, "infeasible": infeasible}
+        states = {f"share_{state}": float(users.mean()) for state, users in shares.items()}
+        hits = np.rint(outcome.precision * outcome.k).astype(np.min_scalar_type(outcome.k))
+        return cls({"k": outcome.k, "theta": theta, "c": c, **outcome.means(), **states}, hits)
+
+
+def sweep(pool: Pool, settings: Settings, grid: Grid, **solving: Any) -> list[Cell]:
+    """A cell for each theta and c, in that order. The first theta's cell without a budget is the control arm."""
+    with stage("Sweeping", grid.cells) as advance:
+        started, cells, loosest = time.perf_counter(), [], []
+        for theta in grid.thetas:
+            free = pool.solve(replace(settings, theta=theta, c=None), **solving)
+            loosest.append(free.summary("used"))
+            cells.append(Cell.of(free, theta, math.inf, loosest[-1]))
+            advance(1)
+        _announce_if_long((time.perf_counter() - started) * grid.cells / len(grid.thetas))
+        cs: Sequence[float] | None = grid.cs
+        if cs is None:
+            cs = budget_range(pool, settings, np.fmax.reduce(loosest), grid.steps, **solving)
+        for theta, unconstrained in zip(grid.thetas, loosest, strict=True):
+            for c in cs:
                 outcome = pool.solve(replace(settings, theta=theta, c=c), **solving)
-                rows.append(_row(outcome, theta, c, unconstrained))
+                cells.append(Cell.of(outcome, theta, c, unconstrained))
                 advance(1)
-    return pd.DataFrame(rows).sort_values(["theta", "c"], ignore_index=True)
+    return sorted(cells, key=lambda cell: (cell.row["theta"], cell.row["c"]))
 
 
 def budget_range(pool: Pool, settings: Settings, loosest: Floats, steps: int, **solving: Any) -> list[float]:
@@ -70,26 +81,6 @@ def allowance(outcome: Outcome) -> Floats:
     atp, judged = np.full(outcome.users, np.nan), outcome.pool.user >= 0
     atp[outcome.pool.user[judged]] = outcome.pool.scored["atp"].to_numpy()[judged]
     return np.asarray(atp * outcome.sizes)
-
-
-def pareto(precision: Floats, fitness: Floats) -> NDArray[np.bool_]:
-    """Which points no other beats on one of higher precision and lower fitness without losing on the other.
-
-    >>> pareto(np.array([0.3, 0.2, 0.1, 0.3]), np.array([0.5, 0.2, 0.3, 0.5])).tolist()
-    [True, True, False, True]
-    """
-    points, which = np.unique(np.column_stack([fitness, -precision.round(12)]), axis=0, return_inverse=True)
-    best_so_far = np.minimum.accumulate(np.concatenate([[np.inf], points[:-1, 1]]))
-    return np.asarray(((points[:, 1] < best_so_far) & ~np.isnan(points[:, 0]))[which.ravel()])
-
-
-def _row(outcome: Outcome, theta: float, c: float, unconstrained: Floats) -> dict[str, float]:
-    """A setting's metrics, and the shares of users for whom its budget is slack, binding or infeasible."""
-    infeasible = outcome.summary("relaxed", False) | ((outcome.sizes == 0) & ~np.isnan(unconstrained))
-    binding = outcome.summary("binding", False) & ~infeasible
-    shares = {"slack": ~binding & ~infeasible, "binding": binding, "infeasible": infeasible}
-    states = {f"share_{state}": float(users.mean()) for state, users in shares.items()}
-    return {"k": outcome.k, "theta": theta, "c": c, **outcome.means(), **states}
 
 
 def _rounded_up(values: Floats) -> list[float]:

@@ -19,6 +19,7 @@ from curiopt.curiosity.model import CuriosityModel
 from curiopt.data.ids import Vocabulary
 from curiopt.data.log import Log
 from curiopt.errors import CurioptWarning, InputError
+from curiopt.metrics.arguments import share
 from curiopt.metrics.pairs import Pairs
 from curiopt.metrics.splits import Split, split_by_time, split_within_users
 from curiopt.progress import stage
@@ -72,15 +73,21 @@ class Trial:
         return np.diff(self.truth.offsets)[self.truth.users.codes(self.users.ids)]
 
 
+def check_split(split: str, test: float, test_from: object) -> None:
+    """Refuse arguments that describe no split."""
+    share(test, "test")
+    if split not in ("time", "user"):
+        raise InputError(f"split is {split!r}. Choose time (one cut for all) or user (a cut for each user).")
+    if split == "user" and test_from is not None:
+        raise InputError("A split within users has no one date. Leave test_from out, or split by time.")
+
+
 def hold_out(log: Log, split: str, test: float, test_from: object = None) -> Split:
     """The split that a study's arguments ask for."""
-    if split == "time":
-        return split_by_time(log, test=test, at=test_from)
-    if split != "user":
-        raise InputError(f"split is {split!r}. Choose time (one cut for all) or user (a cut for each user).")
-    if test_from is not None:
-        raise InputError("A split within users has no one date. Leave test_from out, or split by time.")
-    return split_within_users(log, test=test)
+    check_split(split, test, test_from)
+    return (
+        split_by_time(log, test=test, at=test_from) if split == "time" else split_within_users(log, test=test)
+    )
 
 
 def _report_users(name: str, label: str, judged: int, active: int) -> None:

@@ -44,6 +44,11 @@ def both_movements(row: Row) -> str:
     return f"{movement(row, 'novelty_fitness')}, where lower is better, and {movement(row, 'precision')}"
 
 
+def against(settings: Settings) -> str:
+    """The control arm in words."""
+    return "relevance under the same rules" if settings.rules else "ranking by relevance"
+
+
 def judged(row: Row, k: int) -> str:
     """How many users a row rests on, and how many of them were special cases."""
     return (

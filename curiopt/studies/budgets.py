@@ -1,0 +1,65 @@
+"""One user's optimal objective as a function of their budget."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from curiopt.data.limits import check_grid
+from curiopt.errors import InputError
+from curiopt.metrics.arguments import count
+from curiopt.metrics.per_user import Floats
+from curiopt.reranking.candidates import Candidates
+from curiopt.reranking.rerank import rerank
+from curiopt.reranking.settings import Settings
+
+COLUMNS = ["c", "budget", "objective", "used", "shadow_price"]
+
+
+def budget_curve(scored: pd.DataFrame, *, settings: Settings | None = None, steps: int = 101) -> pd.DataFrame:
+    """Solve one user's program at `steps` budgets, from the least feasible to the first that is slack.
+
+    `scored` holds that user's rows, as `rerank` takes them. The columns are c, budget, objective, used and
+    shadow_price: the objective that one more unit of budget buys in the relaxation. So the first row has the
+    least feasible c. Rules across users are left out, and if the others allow no list there are no rows.
+
+    >>> scored = pd.DataFrame({
+    ...     "user_id": "u", "item_id": ["a", "b"], "score": [1, 0], "novelty": [0.75, 0.25],
+    ...     "curiousness": 0.0, "atp": 0.5,
+    ... })
+    >>> budget_curve(scored, settings=Settings(k=1, theta=0), steps=3)[["c", "objective"]].to_numpy().tolist()
+    [[0.5, 0.0], [1.0, 0.0], [1.5, 1.0]]
+    """
+    check_grid(count(steps, "steps", least=2))
+    candidates, settings = Candidates.from_frame(scored), settings or Settings()
+    if len(candidates.users) != 1:
+        raise InputError(f"scored holds {len(candidates.users):,} users. Give the rows of one.")
+    if candidates.atp[0] <= 0 or candidates.novelty.min() < 0:
+        raise InputError("A budget curve needs an atp above 0 and no negative novelty. Scale them to [0, 1].")
+    own = tuple(rule for rule in settings.rules if not rule.shared)
+    alone = replace(settings, rules=own, on_infeasible="relax")
+
+    def solved(c: float | None) -> dict[Any, Any]:
+        result = rerank(candidates, **replace(alone, c=c).options(), threads=1)
+        return {**result.summary.iloc[0].to_dict(), "c": c, "size": len(result.rows)}
+
+    free = solved(None)
+    if not free["size"]:
+        return pd.DataFrame(columns=COLUMNS, dtype=np.float64)
+    budgets = np.unique(np.linspace(min(free["least"], free["used"]), free["used"], steps))
+    curve = pd.DataFrame([solved(budget / (free["size"] * candidates.atp[0])) for budget in budgets.tolist()])
+    slopes = _hull_slopes(*(curve[column].to_numpy() for column in ("used", "objective", "budget")))
+    # The kernel's multiplier is exact where the budget is the only row. A general solver gives none.
+    prices = slopes if curve["multiplier"].isna().any() else curve["multiplier"]
+    return curve.assign(shadow_price=prices)[COLUMNS]
+
+
+def _hull_slopes(used: Floats, objective: Floats, budgets: Floats) -> Floats:
+    """The slope, just above each budget, of the least concave function over the points."""
+    slopes, corner = np.zeros(len(budgets)), 0
+    while len(ahead := np.flatnonzero(used > used[corner] + 1e-12)):
+        rises = (objective[ahead] - objective[corner]) / (used[ahead] - used[corner])
+        start, corner = used[corner], int(ahead[rises.argmax()])
+        slopes[(budgets >= start - 1e-9) & (budgets < used[corner] - 1e-9)] = max(rises.max(), 0.0)
+    return slopes

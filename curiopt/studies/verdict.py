@@ -1,0 +1,57 @@
+"""What a tuning study concludes, once its chosen setting has been tried on the test period."""
+
+from dataclasses import dataclass
+
+from curiopt.metrics.bootstrap import Interval, paired_bootstrap
+from curiopt.reranking.settings import Settings
+from curiopt.studies import wording
+from curiopt.studies.arms import Arm, changes, estimates
+from curiopt.studies.pool import control
+from curiopt.studies.trial import FEW_USERS
+
+CONFIRMED, UNCERTAIN, TOO_COSTLY, NO_EVIDENCE = "confirmed", "uncertain", "too costly", "no evidence"
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """The chosen setting against the control arm, in one period. `margin` is its precision above the floor."""
+
+    row: wording.Row
+    margin: Interval
+
+    @classmethod
+    def of(cls, arm: Arm, keep: float) -> "Finding":
+        assert arm.before is not None
+        seed = arm.outcome.pool.trial.seed
+        row = arm.outcome.means() | estimates(changes(arm.outcome, arm.before), seed)
+        return cls(row, paired_bootstrap(arm.outcome.precision, keep * arm.before.precision, seed=seed))
+
+    @property
+    def doubt(self) -> str | None:
+        """Why this period shows no gain, if it shows none."""
+        if self.row["users"] < FEW_USERS:
+            return f"has too few users to judge by ({self.row['users']})"
+        if self.row["precision"] == 0 and self.row["precision_change"] == 0:
+            return "has no hit with or without reranking, so precision cannot be judged"
+        if not self.row["novelty_fitness_change_high"] < -1e-9:
+            return "shows no clear gain in novelty fitness above the floor on precision"
+        return None
+
+
+def judge(validation: Finding, test: Finding, chosen: Settings, keep: float) -> tuple[str, str]:
+    """The verdict, and the sentence that gives it."""
+    program, floor = wording.program(chosen), f"{100 * keep:g}% of precision"
+    fallback = f"Keep {wording.against(chosen)} ({wording.program(control(chosen))})."
+    for period, finding in (("validation", validation), ("test", test)):
+        if finding.doubt:
+            return NO_EVIDENCE, f"{wording.NO_EVIDENCE}: the {period} period {finding.doubt}. {fallback}"
+    if test.margin.high < 0:
+        return (
+            TOO_COSTLY,
+            f"The best setting on validation did not keep {floor} on the test period. {fallback}",
+        )
+    gain = f"On the test period it fits users' appetite for novelty better than {wording.against(chosen)}"
+    if test.margin.mean < -1e-12:
+        shortfall = f"keeps less than {floor}, by an amount that may be chance"
+        return UNCERTAIN, f"Try {program}, and watch precision. {gain}, but {shortfall}."
+    return CONFIRMED, f"Ship {program}. {gain}, and keeps at least {floor}."

@@ -1,0 +1,87 @@
+"""The ways of solving side by side: the quality of their lists, and the time that they take."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from curiopt.curiosity.model import CuriosityModel
+from curiopt.data.log import Events, as_log
+from curiopt.models.cur_mfcf import CurMFCF
+from curiopt.progress import stage
+from curiopt.reranking.rerank import programs
+from curiopt.reranking.settings import Settings
+from curiopt.studies.pool import Outcome, Pool, plain
+from curiopt.studies.sources import propose
+from curiopt.studies.trial import Trial, hold_out
+from curiopt_solvers.check import fits
+
+SOLVERS = ("cbc", "exact", "lagrangian", "greedy")
+FACTORIZATIONS = {"co-factorization": 0, "co-factorization, unobserved=4": 4}
+Result = TypeVar("Result")
+
+
+def ways_of_solving(
+    events: Events, items: pd.DataFrame | None, settings: Settings, *, solvers: Sequence[str] = SOLVERS
+) -> pd.DataFrame:
+    """A row for ranking by relevance, each solver and each co-factorization, judged on the last fifth by time.
+
+    All pick from the same candidates, and are held to the same budgets, relaxed where no list fits. A
+    factorization takes the k that it scores highest. `training_seconds` is what a way needs beyond those
+    candidates: the curiosity model, and the factors. `serving_seconds` is for all users on one thread, from
+    the candidates to the lists, after a first call that compiles and imports.
+    """
+    log = as_log(events)
+    trial = Trial.fit(log, hold_out(log, "time", 0.2), items)
+    pool = Pool(trial, propose(trial, None, settings.candidates).candidates, settings)
+    candidates = pool.scored[["user_id", "item_id", "score"]]
+    curiosity_seconds = _timed(lambda: CuriosityModel().fit(trial.training, items))[1]
+
+    def served(serve: Callable[[pd.DataFrame], Outcome], training: float) -> dict[str, float]:
+        serve(candidates.head(200))
+        outcome, seconds = _timed(lambda: serve(candidates))
+        return _quality(pool, settings, outcome) | {"training_seconds": training, "serving_seconds": seconds}
+
+    def solved(under: Settings, solver: str = "exact") -> Callable[[pd.DataFrame], Outcome]:
+        return lambda table: Pool(trial, table, under).solve(under, solver=solver, threads=1)
+
+    def ranked_by(model: CurMFCF) -> Callable[[pd.DataFrame], Outcome]:
+        return lambda table: solved(plain(settings))(table.assign(score=model.score(table)))
+
+    rows = {"relevance": served(solved(plain(settings)), 0.0)}
+    for solver in solvers:
+        with stage(solver):
+            rows[solver] = served(solved(settings, solver), curiosity_seconds)
+    for name, unobserved in FACTORIZATIONS.items():
+        model = CurMFCF(curiosity=trial.curiosity, unobserved=unobserved)
+        rows[name] = served(ranked_by(model), curiosity_seconds + _trained(model, trial))
+    return pd.DataFrame([{"way": way, **row} for way, row in rows.items()])
+
+
+def _trained(model: CurMFCF, trial: Trial) -> float:
+    with stage("Factorizing"):
+        return _timed(lambda: model.fit(trial.training))[1]
+
+
+def _timed(work: Callable[[], Result]) -> tuple[Result, float]:
+    started = time.perf_counter()
+    return work(), time.perf_counter() - started
+
+
+def _quality(pool: Pool, settings: Settings, outcome: Outcome) -> dict[str, Any]:
+    """Eq. 6 and the budgets, recomputed from the listed rows whoever picked them."""
+    batch, _, rows = programs(pool.packed, **settings.options())
+    chosen = np.isin(rows, outcome.rows)
+    lists = np.split(chosen, batch.offsets[1:-1])
+    broken = [
+        not fits(problem.weights[own], problem.budget) for problem, own in zip(batch, lists, strict=True)
+    ]
+    means = outcome.means()
+    return {
+        "users": means["users"],
+        "objective": float(batch.packed.values[chosen].sum() / len(batch)),
+        "budgets_broken": float(np.mean(broken)),
+        **{metric: means[metric] for metric in ("precision", "novelty_fitness")},
+    }

@@ -1,0 +1,94 @@
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+from curiopt import InputError, Settings, reports
+from curiopt.cli.main import run
+from curiopt.data import simulate
+
+LOG = "events.csv --items items.csv"
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    events, items = simulate(users=40, items=300, events=4000)
+    events.to_csv("events.csv", index=False)
+    items.assign(artist="<script>$" + items["artist"]).to_csv("items.csv", index=False)
+    return lambda arguments: (run(arguments.split()), *capsys.readouterr())
+
+
+def page(folder):
+    return (folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_evaluate_opens_its_page_with_the_verdict(command, tmp_path):
+    code, out, _ = command(f"evaluate {LOG} --recommender item-cf --also svd-rmse -k 5 -o out --figures svg")
+    assert code == 0
+    results = pd.read_csv("out/results.csv")
+    assert results["model"].unique().tolist() == ["item-cf", "svd-rmse", "popularity", "replay"]
+    assert "40 users to judge by" in out
+    assert page(tmp_path / "out").index("Reranking brings item-cf") < page(tmp_path / "out").index("<svg")
+    assert {path.name for path in tmp_path.glob("out/*.svg")} == {"precision.svg", "trade-off.svg"}
+    bars = reports.plot_precision(results, Figure().add_subplot()).patches
+    assert [bar.get_x() + bar.get_width() for bar in bars[8:]] == pytest.approx(results["precision"].tolist())
+
+
+def test_tuned_settings_are_the_ones_that_recommend_then_uses(command, tmp_path):
+    code, out, _ = command(f"tune {LOG} --steps 4 --keep 0.6 --max-per artist=2 -k 5 -o out")
+    assert code == 0
+    assert "MaxPerGroup('artist', 2)" in out
+    assert "with a relaxed budget" in out
+    settings, results = Settings.load("out/settings.toml"), pd.read_csv("out/results.csv")
+    assert settings.theta == results["theta"][results["chosen"]].item() > 0
+    budget = "--no-budget" if settings.c is None else f"-c {settings.c}"
+    by_flags = command(f"recommend {LOG} --max-per artist=2 -k 5 --theta {settings.theta} {budget}")
+    assert command(f"recommend {LOG} --settings out/settings.toml")[:2] == (0, by_flags[1])
+
+    front = reports.plot_pareto(results, Figure().add_subplot()).lines[0]
+    assert sorted(front.get_ydata()) == sorted(results["precision"][results["pareto"]])
+    image = reports.plot_metric_map(results, Figure().add_subplot()).images[0].get_array()
+    assert image.ravel().tolist() == results["precision"].tolist()
+    cells = reports.plot_budget_map(results, Figure().add_subplot()).collections[1].get_paths()
+    assert [cell.get_extents().width / 0.92 for cell in cells] == pytest.approx(
+        results["share_infeasible"].tolist()
+    )
+    with pytest.raises(InputError, match="no K = 7"):
+        reports.plot_pareto(results, Figure().add_subplot(), k=7)
+
+
+def test_explain_shows_the_list_that_recommend_gives(command, tmp_path):
+    flags = f"{LOG} --recommender item-cf --past-items 5"
+    code, out, _ = command(f"explain {flags} --user curious-02 -o out --figures png")
+    assert code == 0
+    for part in ("dissimilarity", "swapped out: ", "Beta(", "least feasible c", "shadow price"):
+        assert part in out
+    command(f"recommend {flags} -o lists.csv")
+    expected = pd.read_csv("lists.csv").query("user_id == 'curious-02'")["item_id"].tolist()
+    assert pd.read_csv("out/results.csv")["item_id"].head(10).tolist() == expected
+    assert (tmp_path / "out/wundt.png").read_bytes().startswith(b"\x89PNG")
+    assert "&lt;script&gt;" in page(tmp_path / "out")
+    assert "<script>" not in page(tmp_path / "out")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("tune absent.csv --theta 0.3", "tune chooses theta and c"),
+        ("tune absent.csv --thetas 0.1;0.2", "separated by commas"),
+        ("tune absent.csv --steps 5000", "above the limit"),
+        ("tune absent.csv --keep 99", "such as 0.99"),
+        ("evaluate absent.csv --split random", "Choose time"),
+        ("evaluate absent.csv --test-from soon", "--test-from"),
+        ("evaluate absent.csv --also als", "No model is called"),
+        ("evaluate absent.csv --figures gif", "gif"),
+        ("evaluate events.csv --test-from 2030-01-01", "too short to split"),
+        (f"tune {LOG} --max-per label=2", "no label column"),
+        ("explain events.csv --user nobody", "not in the log"),
+    ],
+)
+def test_bad_input_gets_one_line_and_no_folder(command, tmp_path, arguments, message):
+    code, out, err = command(f"{arguments} -o out")
+    assert (code, out) == (1, "")
+    assert message in err.splitlines()[-1]
+    assert not (tmp_path / "out").exists()
