@@ -40,7 +40,7 @@ class FolderFlags:
 
     def check(self, names: Iterable[str], inputs: Iterable[Path | None]) -> None:
         """Refuse, before the long work, a folder in which the files of these `names` cannot be written."""
-        from curiopt.reports.compare import check_figure_formats
+        from curiopt.reports.figures import check_figure_formats
 
         if check_figure_formats(split_list(self.figures)) and self.output is None:
             raise InputError("--figures needs a folder to write in; add -o DIR.")

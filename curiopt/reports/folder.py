@@ -8,8 +8,7 @@ import pandas as pd
 
 from curiopt.data.atomic import PathLike, check_folder
 from curiopt.data.writing import write_tables
-from curiopt.reports.compare import check_figure_formats
-from curiopt.reports.figures import SIZE, Draw, Size, save_figure
+from curiopt.reports.figures import SIZE, Draw, Size, check_figure_formats, save_figure
 from curiopt.reports.page import Page
 from curiopt.reranking.settings import Settings
 

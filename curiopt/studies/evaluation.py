@@ -1,5 +1,6 @@
 """Does reranking help these users? Models with and without it, beside popularity and replay."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ import pandas as pd
 from curiopt.curiosity.model import CuriosityModel
 from curiopt.data.log import Events, as_log
 from curiopt.errors import InputError
+from curiopt.metrics.arguments import count
 from curiopt.progress import stage
 from curiopt.reranking.settings import Settings
 from curiopt.studies import wording
@@ -134,6 +136,8 @@ def _verdict(row: wording.Row) -> str:
     lists = f"{row['model']}'s lists"
     if row["users"] < FEW_USERS:
         return f"{wording.NO_EVIDENCE}: too few users ({row['users']}) to judge {lists} by."
+    if math.isnan(row["novelty_fitness"]):
+        return f"{wording.NO_EVIDENCE}: none of {lists} can keep the constraints."
     fitter = row["novelty_fitness_change_high"] < 0
     gains, loses = row["precision_change_low"] > 0, row["precision_change_high"] < 0
     if not fitter:

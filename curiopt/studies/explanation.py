@@ -11,6 +11,7 @@ from curiopt.curiosity.model import CuriosityModel
 from curiopt.data.ids import encode, id_text
 from curiopt.data.tables import require_columns
 from curiopt.errors import InputError
+from curiopt.metrics.arguments import count
 from curiopt.reranking.candidates import Candidates
 from curiopt.reranking.plan import BUDGET
 from curiopt.reranking.rerank import rerank
@@ -72,6 +73,7 @@ def explain(
     10
     """
     settings, profile = settings or Settings(), profile_of(curiosity, user)
+    count(settings.k, "k")
     require_columns(candidates, ["user_id", "item_id", "score"], "candidates")
     codes, users = encode(candidates["user_id"], "candidates: user_id")
     mine = codes == users.code(user)

@@ -1,5 +1,6 @@
 """What a tuning study concludes, once its chosen setting has been tried on the test period."""
 
+import math
 from dataclasses import dataclass
 
 from curiopt.metrics.bootstrap import Interval, paired_bootstrap
@@ -31,6 +32,8 @@ class Finding:
         """Why this period shows no gain, if it shows none."""
         if self.row["users"] < FEW_USERS:
             return f"has too few users to judge by ({self.row['users']})"
+        if math.isnan(self.row["novelty_fitness"]):
+            return "has no list that keeps the constraints"
         if self.row["precision"] == 0 and self.row["precision_change"] == 0:
             return "has no hit with or without reranking, so precision cannot be judged"
         if not self.row["novelty_fitness_change_high"] < -1e-9:

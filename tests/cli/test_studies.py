@@ -3,19 +3,18 @@ import pytest
 from matplotlib.figure import Figure
 
 from curiopt import InputError, Settings, reports
-from curiopt.cli.main import run
 from curiopt.data import simulate
 
 LOG = "events.csv --items items.csv"
 
 
 @pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def command(curiopt):
+    """The runner, in a folder with a log of enough users for a verdict."""
     events, items = simulate(users=40, items=300, events=4000)
     events.to_csv("events.csv", index=False)
     items.assign(artist="<script>$" + items["artist"]).to_csv("items.csv", index=False)
-    return lambda arguments: (run(arguments.split()), *capsys.readouterr())
+    return curiopt
 
 
 def page(folder):
@@ -69,6 +68,17 @@ def test_explain_shows_the_list_that_recommend_gives(command, tmp_path):
     assert (tmp_path / "out/wundt.png").read_bytes().startswith(b"\x89PNG")
     assert "&lt;script&gt;" in page(tmp_path / "out")
     assert "<script>" not in page(tmp_path / "out")
+
+
+@pytest.mark.parametrize(
+    "rule", ['rule = "Budget", column = "minutes", limit = 1', 'rule = "ItemCapacity", limit = 0']
+)
+@pytest.mark.parametrize("study", ["evaluate", "tune --steps 2", "explain --user curious-02"])
+def test_rules_that_nobody_can_keep_still_get_a_page_that_says_so(command, tmp_path, study, rule):
+    (tmp_path / "rules.toml").write_text(f"rules = [{{ {rule} }}]")
+    code, out, err = command(f"{study} {LOG} --recommender item-cf -n 12 -k 2 --settings rules.toml -o out")
+    assert (code, "warning" in err) == (0, False)
+    assert "gets no list" in out or "the constraints" in page(tmp_path / "out")
 
 
 @pytest.mark.parametrize(

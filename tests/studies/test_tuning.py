@@ -150,7 +150,7 @@ def test_a_setting_that_only_just_keeps_the_floor_is_passed_over():
     ],
 )
 def test_verdicts(users, fitness_high, margin, verdict):
-    row = {"users": 100, "precision": 0.2, "precision_change": 0.0, "novelty_fitness_change_high": -0.01}
+    row = {"users": 100, "precision": 0.2, "novelty_fitness": 0.1, "novelty_fitness_change_high": -0.01}
     test = Finding(row | {"users": users, "novelty_fitness_change_high": fitness_high}, Interval(*margin))
     assert judge(Finding(row, Interval(0.1, 0.1, 0.1)), test, Settings(), 0.99)[0] == verdict
 
