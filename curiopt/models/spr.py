@@ -76,8 +76,10 @@ class SPR(FactorModel):
         p[distribution.share == 0] = 0
         predictor = self._predictor(Factors(p, q, np.zeros(len(q), dtype=np.float32)), seen)
         if distribution.share.any():
-            workers = [self._worker(predictor, distribution, rng) for _ in range(self.threads)]
-            self._descend(workers, self._samples(len(liked)))
+            samples = self._samples(len(liked))
+            burst = distribution.shortened(predictor.burst(), samples)
+            streams = (TripleStream(distribution, burst, rng) for _ in range(self.threads))
+            self._descend([self._worker(predictor, stream) for stream in streams], samples)
         else:
             warnings.warn("No user likes one item more than another: SPR learned nothing.", CurioptWarning, 3)
         return self._finished(
@@ -89,8 +91,8 @@ class SPR(FactorModel):
             return SVDNbr(factors, seen, self.neighbours)
         return SVDPlusPlus(factors, seen) if self.predictor == "svd++" else SVD(factors, seen)
 
-    def _worker(self, predictor: SVD, distribution: TripleDistribution, rng: np.random.Generator) -> Step:
-        stream, steps = TripleStream(distribution, predictor.burst(), rng), predictor.steps()
+    def _worker(self, predictor: SVD, stream: TripleStream) -> Step:
+        steps = predictor.steps()
 
         def step(count: int, rate: float) -> tuple[int, float]:
             triples = stream.draw(count)

@@ -9,6 +9,8 @@ from curiopt.data.ids import Codes
 from curiopt.models.sampling import Negatives, Positives, draw_negatives, draw_positives, generator_state
 from curiopt.models.seen import Floats, Ints, Seen
 
+_LEAST_BURSTS = 8
+
 
 class Triples(NamedTuple):
     """A chunk of samples. `negatives` has a row for each negative drawn with a sample."""
@@ -37,6 +39,11 @@ class TripleDistribution:
         count, mean_weight = np.diff(liked.starts), negatives.mean_weight()
         share = mean_weight * (count > 0) if sampling == "users" else count * (mean_weight > 0)
         return cls(liked, negatives, share.astype(np.float64))
+
+    def shortened(self, burst: Ints, samples: int) -> Ints:
+        """`burst`, cut down for a user whose share of `samples` would come in so few bursts that it might be none."""
+        longest = np.ceil(self.share * (samples / _LEAST_BURSTS / self.share.sum())).astype(np.int64)
+        return np.asarray(np.clip(longest, 1, burst))
 
 
 class TripleStream:

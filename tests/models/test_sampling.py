@@ -41,6 +41,15 @@ def test_bursts_leave_each_users_share_of_the_samples_alone():
     )
 
 
+def test_a_user_with_a_vast_history_is_not_left_without_samples():
+    events = log_of({0: range(2000), **{user: [2000 + user] for user in range(1, 200)}})
+    distribution, _ = draw(events, np.ones(2199), "users", count=1)
+    wanted = np.array([1000] + [1] * 199)
+    assert 0 not in draw(events, np.ones(2199), "users", 20_000, wanted)[1].users
+    _, triples = draw(events, np.ones(2199), "users", 20_000, distribution.shortened(wanted, 20_000))
+    assert 30 < (triples.users == 0).sum() < 200
+
+
 def test_a_filter_too_small_for_every_cell_still_tells_negatives_exactly(monkeypatch):
     monkeypatch.setattr(sampling, "_SMALL_FILTER_BITS", 8)
     monkeypatch.setattr(sampling, "_FILTER_BITS_PER_PAIR", 1)
