@@ -12,7 +12,8 @@ from curiopt.cli.curiosity import CuriosityFlags
 from curiopt.cli.inputs import FileFlags, split_list
 from curiopt.cli.program import ProgramFlags
 from curiopt.cli.serving import refuse_overwriting
-from curiopt.data.atomic import check_file, check_folder
+from curiopt.cli.study import FolderFlags
+from curiopt.data.atomic import check_file
 from curiopt.errors import InputError
 from curiopt.progress import stage
 
@@ -68,6 +69,7 @@ def compare(
     program: ProgramFlags,
     source: RecommenderFlags,
     curiosity: CuriosityFlags,
+    folder: FolderFlags,
     events: Annotated[
         Path | None,
         typer.Argument(metavar="[EVENTS]", help="A log, whose users' programs are the instances."),
@@ -114,12 +116,6 @@ def compare(
     seed: Annotated[
         int, typer.Option(min=0, metavar="N", help="Of families, training and the users drawn.")
     ] = 0,
-    output: Annotated[
-        Path | None, _flag("-o", "--output", metavar="DIR", text="Write results.csv and report.html here.")
-    ] = None,
-    figures: Annotated[
-        list[str] | None, _flag("--figures", metavar="FORMATS", text="Also write each plot: pdf, svg, png.")
-    ] = None,
     save_instances: Annotated[
         Path | None,
         _flag("--save-instances", metavar="FILE", text="Write the instances and best answers as Parquet."),
@@ -136,10 +132,15 @@ def compare(
 
     from curiopt.reports.compare import write_comparison
     from curiopt.studies import compare_solvers
-    from curiopt.studies.instances_file import write_instances
+    from curiopt.studies.instances_file import check_instances_name, write_instances
 
-    _check_outputs(output, _listed(figures), save_instances)
-    refuse_overwriting([save_instances, output and output / "results.csv"], [events, instances, files.items])
+    output, inputs = folder.output, [events, instances, files.items, program.file]
+    folder.check(["results.csv", "report.html"], inputs)
+    if save_instances is not None:
+        check_instances_name(save_instances)
+        refuse_overwriting([save_instances], inputs)
+        if save_instances.parent != output or save_instances.exists():
+            check_file(save_instances)
     compare_solvers.check_limits(time_limit, warm_up_limit)
     named = None if solvers is None else _listed(solvers)
     if events is not None:
@@ -160,7 +161,7 @@ def compare(
     )
     if output is not None:
         with stage("Report"):
-            write_comparison(results, output, figures=_listed(figures), settings=field.settings)
+            write_comparison(results, output, figures=split_list(folder.figures), settings=field.settings)
     if save_instances is not None:
         save_instances.parent.mkdir(parents=True, exist_ok=True)
         write_instances(field.instances, save_instances, results=results)
@@ -171,20 +172,6 @@ def compare(
 
 def _listed(texts: list[str] | None) -> list[str]:
     return [name for text in texts or () for name in split_list(text)]
-
-
-def _check_outputs(output: Path | None, figures: list[str], save_instances: Path | None) -> None:
-    from curiopt.reports.compare import check_figure_formats
-    from curiopt.studies.instances_file import check_instances_name
-
-    if check_figure_formats(figures) and output is None:
-        raise InputError("--figures needs a folder to write in; add -o DIR.")
-    if output is not None:
-        check_folder(output)
-    if save_instances is not None:
-        check_instances_name(save_instances)
-        if save_instances.parent != output or save_instances.exists():
-            check_file(save_instances)
 
 
 def _from_families(
@@ -227,6 +214,7 @@ def _from_file(path: Path, count: int | None) -> _Field:
 def _from_log(events: Path, flags: _LogFlags, count: int, seed: int) -> _Field:
     from curiopt import pipeline
     from curiopt.models import CurMFCF
+    from curiopt.reports.folder import described
     from curiopt.studies.instances import check_rules, user_instances
 
     settings = flags.program.settings()
@@ -235,18 +223,16 @@ def _from_log(events: Path, flags: _LogFlags, count: int, seed: int) -> _Field:
     pipeline.check_source(source)
     curiosity, log = flags.curiosity.fit(events, flags.files, seed=seed)
     fitted = pipeline.fit_recommender(log, curiosity, source, seed=seed)
-    scored = curiosity.score(pipeline.propose(fitted, source, seed=seed))
+    scored = curiosity.score(pipeline.with_pins(pipeline.propose(fitted, source, seed=seed), settings.rules))
     made = user_instances(scored, settings, count=count, seed=seed)
-    described = {
+    facts = {
         "instances": f"{len(made):,} users of {events.name}",
-        "candidates": fitted.recommender.name,
-        **settings.options(),
-        "rules": ", ".join(rule.name for rule in settings.rules) or None,
+        **described(dataclasses.replace(settings, candidates={"model": fitted.recommender.name, **source})),
         "seed": seed,
     }
     if not flags.factorization:
-        return _Field(made, described)
-    return _Field(made, described, {"recommender": CurMFCF(curiosity=curiosity, seed=seed), "events": log})
+        return _Field(made, facts)
+    return _Field(made, facts, {"recommender": CurMFCF(curiosity=curiosity, seed=seed), "events": log})
 
 
 def _show(results: "pd.DataFrame") -> None:

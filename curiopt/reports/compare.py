@@ -3,20 +3,16 @@
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import chain
-from pathlib import Path
 
 import pandas as pd
 
-from curiopt.data.atomic import PathLike, check_folder
-from curiopt.data.writing import write_table
-from curiopt.errors import InputError
+from curiopt.data.atomic import PathLike
 from curiopt.reports import units
 from curiopt.reports.compare_plots import plot_gap_against_time, plot_performance_profile, plot_time_against_n
-from curiopt.reports.figures import Draw, save_figure
+from curiopt.reports.folder import Plot, write_folder
 from curiopt.reports.page import Format, Page, as_text
 from curiopt.studies.compare_summary import FAILED, UNCONSTRAINED, as_results, summarise_comparison
 
-FIGURE_FORMATS = ("pdf", "svg", "png")
 NEAR_BEST = 0.01
 # The conclusion passes over smaller gaps, which are within a general solver's tolerance.
 NOTABLE_GAP = 1e-6
@@ -41,25 +37,12 @@ def write_comparison(
     only the page and the plots, and names no machine, since the rows may have been measured elsewhere.
     """
     measured_here = isinstance(results, pd.DataFrame)
-    results, formats, target = as_results(results), check_figure_formats(figures), Path(folder)
-    check_folder(target)
-    target.mkdir(parents=True, exist_ok=True)
-    if measured_here:
-        write_table(results, target / "results.csv")
-    _page(results, settings or {}, measured_here).write(target / "report.html")
-    for name, draw, _ in _figures(results):
-        for suffix in formats:
-            save_figure(draw, target / f"{name}.{suffix}")
-
-
-def check_figure_formats(figures: Iterable[str]) -> list[str]:
-    """The formats as a list, or an error that names one that is not written."""
-    formats = [name.lower() for name in ([figures] if isinstance(figures, str) else figures)]
-    if unknown := [name for name in formats if name not in FIGURE_FORMATS]:
-        raise InputError(
-            f"figures are not written as {unknown[0]!r}. Choose from: {', '.join(FIGURE_FORMATS)}."
-        )
-    return formats
+    results = as_results(results)
+    page, tables = (
+        _page(results, settings or {}, measured_here),
+        {"results": results} if measured_here else {},
+    )
+    write_folder(folder, page, tables, _plots(results), figures)
 
 
 def in_words(table: pd.DataFrame) -> pd.DataFrame:
@@ -123,7 +106,7 @@ def _shortcuts(table: pd.DataFrame) -> Iterator[str]:
         for solver, row in inexact.iterrows()
     ]
     if costs:
-        yield f"On average these fell short of the best known objective: {'; '.join(costs)}."
+        yield f"Where they answered, these fell short of the best known objective on average: {'; '.join(costs)}."
 
 
 def _unconstrained(results: pd.DataFrame) -> Iterator[str]:
@@ -138,7 +121,7 @@ def _unconstrained(results: pd.DataFrame) -> Iterator[str]:
 
 
 def _trouble_table(results: pd.DataFrame) -> pd.DataFrame:
-    rows = results[results["status"].isin((*FAILED, "unsupported"))]
+    rows = results[results["status"].isin((*FAILED, "unsupported", "unknown"))]
     groups = rows.groupby(["solver", "status"], sort=False)
     return groups.agg(
         solves=("instance", "size"), first=("instance", "first"), note=("note", "first")
@@ -146,7 +129,11 @@ def _trouble_table(results: pd.DataFrame) -> pd.DataFrame:
 
 
 def _troubles(results: pd.DataFrame) -> Iterator[str]:
-    verbs = {"invalid": "gave an invalid answer", "unsupported": "refused the rules"}
+    verbs = {
+        "invalid": "gave an invalid answer",
+        "unsupported": "refused the rules",
+        "unknown": "found nothing",
+    }
     totals = results["solver"].value_counts()
     counts = [
         f"{solver} {verbs.get(status, status)} in {solves:,} of {totals[solver]:,} solves"
@@ -156,27 +143,27 @@ def _troubles(results: pd.DataFrame) -> Iterator[str]:
         yield f"{'; '.join(counts)}."
 
 
-def _figures(results: pd.DataFrame) -> list[tuple[str, Draw, str]]:
+def _plots(results: pd.DataFrame) -> list[Plot]:
     profile = partial(plot_performance_profile, results)
     return [
-        (
+        Plot(
             "gap-against-time",
             partial(plot_gap_against_time, results),
             "Gap against time. Each dot is an instance; the large mark is a solver's median time and mean "
             "gap. The lower left corner is best.",
         ),
-        (
+        Plot(
             "profile-proved",
             profile,
             "Dolan-Moré performance profile for a proof. At the left is the share of instances on which a "
             "solver was fastest, and at the right the share that it proved at all.",
         ),
-        (
+        Plot(
             "profile-near-best",
             partial(profile, gap=NEAR_BEST),
             f"The same profile for an answer within {NEAR_BEST:.0%} of the best known, proved or not.",
         ),
-        (
+        Plot(
             "time-against-n",
             partial(plot_time_against_n, results),
             "Time against the number of items: the median, with a bar from the 10th to the 90th percentile.",
@@ -206,8 +193,8 @@ def _page(results: pd.DataFrame, settings: Mapping[str, object], measured_here: 
         page.heading("What went wrong")
         page.table(troubles, caption="The first instance and note of each kind. results.csv has them all.")
     page.heading("Quality and runtime")
-    for _, draw, caption in _figures(results):
-        page.figure(draw, caption=caption)
+    for plot in _plots(results):
+        plot.onto(page)
     if results["family"].nunique() > 1:
         page.heading("By family")
         by_family = summarise_comparison(results, by_family=True)

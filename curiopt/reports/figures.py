@@ -3,7 +3,7 @@
 import io
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from curiopt.data.atomic import PathLike, replacing
+from curiopt.errors import InputError
 
 Draw = Callable[[Axes], object]
 Size = tuple[float, float]
@@ -20,6 +21,7 @@ Size = tuple[float, float]
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222", "#8c8c8c")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 SIZE = (7.6, 4.0)
+FIGURE_FORMATS = ("pdf", "svg", "png")
 
 _STYLE: Any = {
     "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
@@ -70,6 +72,16 @@ def inline_svg(draw: Draw, *, size: Size = SIZE, name: str = "figure") -> str:
     document = buffer.getvalue()
     # Every figure numbers its groups from 1, and ids must be unique on a page.
     return re.sub(r'<g id="\w+_\d+"', "<g", document[document.index("<svg") :])
+
+
+def check_figure_formats(figures: Iterable[str]) -> list[str]:
+    """The formats as a list, or an error that names one that is not written."""
+    formats = [name.lower() for name in ([figures] if isinstance(figures, str) else figures)]
+    if unknown := [name for name in formats if name not in FIGURE_FORMATS]:
+        raise InputError(
+            f"figures are not written as {unknown[0]!r}. Choose from: {', '.join(FIGURE_FORMATS)}."
+        )
+    return formats
 
 
 def save_figure(draw: Draw, path: PathLike, *, size: Size = SIZE) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from pathlib import Path
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from curiopt.data.atomic import PathLike
-from curiopt.data.writing import write_table
-from curiopt.reports.figures import COLOURS, MARKERS, Draw, axis, save_figure
+from curiopt.reports.figures import COLOURS, MARKERS, axis
+from curiopt.reports.folder import Plot, write_folder
 from curiopt.reports.page import Page
 from curiopt.studies.lu_et_al import alpha_sweep, claims, part, table_one
 
@@ -54,19 +54,16 @@ def plot_alpha(results: pd.DataFrame, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _figures(results: pd.DataFrame) -> list[tuple[str, Draw, str]]:
+def _plots(name: str, results: pd.DataFrame) -> list[Plot]:
     recall = partial(plot_recall, results)
-    return [
+    figures = [
         ("1", partial(plot_popularity, results), "How the pairs are spread over the items."),
-        (
-            "2",
-            partial(recall, methods=METHODS[1:]),
-            "SVD trained to rank (PR) and on squared error, beside popularity.",
-        ),
+        ("2", partial(recall, methods=METHODS[1:]), "SVD trained to rank (PR) and on squared error."),
         ("3a", partial(recall, methods=METHODS[:2]), "SPR and PR on all test items."),
         ("3b", partial(recall, methods=METHODS[:2], tail=True), "SPR and PR without the short head."),
         ("5", partial(plot_alpha, results), "SVD with logistic loss, as alpha grows."),
     ]
+    return [Plot(f"{name}-figure-{n}", draw, f"Figure {n}. {caption}", SIZE) for n, draw, caption in figures]
 
 
 def printed_table_one(results: pd.DataFrame) -> pd.DataFrame:
@@ -90,9 +87,7 @@ def write_reproduction(
     by_data: Mapping[str, pd.DataFrame], folder: PathLike, *, about: Mapping[str, str]
 ) -> None:
     """Write results.csv, report.html and each figure as PDF. `about` describes and credits each data set."""
-    target = Path(folder)
-    target.mkdir(parents=True, exist_ok=True)
-    write_table(pd.concat(by_data, names=["data"]).reset_index("data"), target / "results.csv")
+    plots = {name: _plots(name, results) for name, results in by_data.items()}
     verdicts = {name: claims(results) for name, results in by_data.items()}
     counts = [f"{held['held'].sum()} of {len(held)} on {name}" for name, held in verdicts.items()]
     page = Page(
@@ -109,8 +104,8 @@ def write_reproduction(
             verdicts[name], highlight=(~verdicts[name]["held"]).tolist(), caption="Marked: did not hold."
         )
         page.table(printed_table_one(results), caption="Table I. Gains are paired 95% intervals over users.")
-        for number, draw, caption in _figures(results):
-            page.figure(draw, caption=f"Figure {number}. {caption}", size=SIZE)
-            save_figure(draw, target / f"{name}-figure-{number}.pdf", size=SIZE)
+        for plot in plots[name]:
+            plot.onto(page)
         page.table(printed_alpha_sweep(results))
-    page.write(target / "report.html")
+    tables = {"results": pd.concat(by_data, names=["data"]).reset_index("data")}
+    write_folder(folder, page, tables, chain(*plots.values()), ["pdf"])

@@ -48,7 +48,7 @@ def _read(path: PathLike) -> pd.DataFrame:
     numbers, rows = values.Numbers(where, None, cells.delimiter), cells.frame()
     rows = rows.rename(columns=lambda name: "_".join(name.lower().split()))
     for name in {*_TEXT, *_NUMBERS} & set(rows):
-        rows[name] = values.tidy(rows[name], where, guarded=cells.delimiter is not None)
+        rows[name] = values.tidy(rows[name], where, guarded=cells.delimiter is not None, is_id=False)
     rows = rows.dropna(how="all")
     typed = {name: numbers.read(rows[name]) for name in _NUMBERS if name in rows}
     return rows.apply(values.plain).assign(**typed).reset_index(drop=True)
