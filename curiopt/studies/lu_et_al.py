@@ -159,5 +159,5 @@ def _top_claims(results: pd.DataFrame) -> Iterator[Claim]:
         here = f"{gain:+.0%}; ahead in {ahead.sum()}, beyond the interval in {clear.sum()}"
         yield f"Table I: SPR raises {metric} for all six models", paper, here, bool(ahead.all())
     for column, metric in (("precision", "P@5"), ("serendipity", "Srdp@5")):
-        best = float(sweep.index[sweep[column].argmax()])
+        best = float(sweep.index[int(sweep[column].argmax())])
         yield f"Fig. 5: {metric} peaks near alpha 0.5 (0.4 to 0.6)", "0.5", f"{best:g}", 0.4 <= best <= 0.6
