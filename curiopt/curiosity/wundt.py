@@ -13,8 +13,8 @@ from curiopt_solvers.jit import kernel
 
 # A variance below this is rounding, not taste.
 _NO_VARIANCE = 1e-12
-# As alpha falls to 1 the mode collapses to 0, far from the mean, and likewise beta and 1. Both numbers were
-# chosen on validation data by experiments/curve_rules.py.
+# As alpha falls to 1 the mode collapses to 0, far from the mean, and likewise beta and 1. experiments/curve_rules.py
+# compares both numbers with others on validation data.
 CLEAR_PEAK = 1.5
 LEAST_SHARPNESS = 2.0
 
