@@ -84,6 +84,7 @@ def exact_beside_peers(instances, arguments):
         "programs": len(problems),
         "proved": int((batch.status == "optimal").sum()),
         "exact": duration(total / len(problems)),
+        "first call": duration(first / len(problems)),
         "packed": duration(packed / len(problems)),
         "its slowest": duration(batch.seconds.max()),
     }
@@ -232,6 +233,14 @@ def warm_up(solvers):
         curiopt.solve_batch(problems, solver=solver, time_limit=LIMIT)
 
 
+def print_section(section, argument):
+    print(f"\n## {section.__name__}\n\n{' '.join(section.__doc__.split())}\n")
+    for number, row in enumerate(section(argument)):
+        if number == 0:
+            print(f"| {' | '.join(row)} |\n{'|---' * len(row)}|")
+        print(f"| {' | '.join(map(str, row.values()))} |", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder of public data sets")
@@ -245,11 +254,7 @@ def main():
     warm_up(("exact", "lagrangian", "greedy", *(PEERS if arguments.peers else ())))
     print("; ".join(f"{name} {value}" for name, value in (machine() | versions()).items()))
     for name in arguments.only.split(","):
-        print(f"\n## {name}\n\n{' '.join(SECTIONS[name].__doc__.split())}\n")
-        for number, row in enumerate(SECTIONS[name](arguments)):
-            if number == 0:
-                print(f"| {' | '.join(row)} |\n{'|---' * len(row)}|")
-            print(f"| {' | '.join(map(str, row.values()))} |", flush=True)
+        print_section(SECTIONS[name], arguments)
 
 
 if __name__ == "__main__":

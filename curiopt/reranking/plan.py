@@ -1,11 +1,12 @@
 """Each user's program: Eq. 6, the rules within a list, and the policy for a budget that no list fits."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from curiopt.errors import InputError
+from curiopt.progress import stage
 from curiopt.reranking.candidates import Candidates
 from curiopt.reranking.conflicts import Member, minimal_conflicts
 from curiopt.reranking.ordering import prefer_earlier, ranked
@@ -15,10 +16,11 @@ from curiopt.rules.base import ListRule
 from curiopt.rules.constraints import Sums, assemble
 from curiopt_solvers.arrays import Bools, Floats, Ints
 from curiopt_solvers.automatic import AUTO, Automatic
-from curiopt_solvers.batch import INFEASIBLE, ProblemBatch, revised
+from curiopt_solvers.batch import INFEASIBLE, BatchSolution, ProblemBatch, revised
 from curiopt_solvers.check import TOLERANCE
-from curiopt_solvers.dispatch_batch import solve_batch
+from curiopt_solvers.dispatch_batch import solve_batch, solve_watched
 from curiopt_solvers.packed import NO_GROUPS, Packed
+from curiopt_solvers.protocol import SolverLike
 
 BUDGET = "ATP budget"
 # The lightest list above a floor on novelty is a subset sum, whose last digits would take minutes.
@@ -83,6 +85,13 @@ class Plan:
     least: Floats
     relaxed: Bools
     conflicts: dict[int, str]
+
+    def solve(self, solver: SolverLike, time_limit: float | None, threads: int) -> BatchSolution:
+        """Each user's list, with ties settled."""
+        with stage("Solving", len(self.batch)) as advance:
+            solution = solve_watched(self.solvable(), solver, time_limit, threads, advance)
+        longest = int(self.candidates.sizes.max(initial=0))
+        return replace(solution, chosen=settle_ties(self.batch, solution.chosen, longest))
 
     def solvable(self) -> ProblemBatch:
         """The programs, with those known to be infeasible made plainly so, to spare every solver the proof."""

@@ -1,14 +1,13 @@
 """`rerank`: every user's list, from a table of scored candidates."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 from numpy.typing import NDArray
 
 from curiopt.reranking.candidates import Candidates
-from curiopt.reranking.plan import make_plan, settle_ties
+from curiopt.reranking.plan import make_plan
 from curiopt.reranking.result import Reranking
 from curiopt.reranking.settings import SLACK, Settings, as_rules
 from curiopt.reranking.sharing import GAP, solve_together
@@ -17,7 +16,7 @@ from curiopt.rules.base import Rule
 from curiopt_solvers.arrays import Ints
 from curiopt_solvers.batch import ProblemBatch
 from curiopt_solvers.dispatch import check_time_limit
-from curiopt_solvers.dispatch_batch import solve_batch, thread_count
+from curiopt_solvers.dispatch_batch import thread_count
 from curiopt_solvers.protocol import SolverLike
 
 
@@ -75,9 +74,7 @@ def rerank(
     plan = make_plan(candidates, settings, time_limit, workers)
     if any(rule.shared for rule in settings.rules):
         return solve_together(plan, solver, time_limit, workers, gap)
-    solution = solve_batch(plan.solvable(), solver=solver, time_limit=time_limit, threads=workers)
-    chosen = settle_ties(plan.batch, solution.chosen, int(candidates.sizes.max(initial=0)))
-    return Reranking(plan, replace(solution, chosen=chosen), time_limit)
+    return Reranking(plan, plan.solve(solver, time_limit, workers), time_limit)
 
 
 def programs(scored: pd.DataFrame | Candidates, **options: Any) -> tuple[ProblemBatch, NDArray[Any], Ints]:

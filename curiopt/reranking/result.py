@@ -8,13 +8,11 @@ import numpy as np
 import pandas as pd
 
 from curiopt.data.atomic import PathLike
-from curiopt.errors import InputError
 from curiopt.reranking.closing import Tally, Whole, closing_lines
 from curiopt.reranking.plan import Plan, in_list_order
-from curiopt.reranking.shared_rows import Part, SharedRows
+from curiopt.reranking.shared_rows import whole_program
 from curiopt_solvers.arrays import Bools, Ints
 from curiopt_solvers.batch import FEASIBLE, INFEASIBLE, OPTIMAL, UNKNOWN, BatchSolution, revised, subset
-from curiopt_solvers.decomposition.whole import whole_system
 from curiopt_solvers.dispatch_batch import solve_batch
 from curiopt_solvers.export import export_system
 from curiopt_solvers.solution import OPTIMAL_GAP, Status, relative_gap
@@ -146,15 +144,10 @@ class Reranking:
 
         Returns a table with the user_id and item_id of each variable.
         """
-        plan = self._plan
-        part = Part.of(plan, solve_batch(plan.solvable(), time_limit=self._time_limit))
-        if not len(part.served):
-            raise InputError(f"{path}: no user can have a list, so there is no program to write.")
-        shared = SharedRows.of([part.needs()])
-        block, positions = part.block(shared, "auto", None, 1)
-        programs = list(zip(block.batch, np.split(block.rows, block.batch.offsets[1:-1]), strict=True))
-        export_system(whole_system(programs, shared.signs, shared.limits), path)
-        variables = plan.candidates.frame[["user_id", "item_id"]].take(plan.candidates.rows[positions])
+        candidates = self._plan.candidates
+        system, positions = whole_program(self._plan, self._time_limit)
+        export_system(system, path)
+        variables = candidates.frame[["user_id", "item_id"]].take(candidates.rows[positions])
         variables.insert(0, "variable", [f"y{number}" for number in range(len(positions))])
         return variables.reset_index(drop=True)
 
@@ -185,15 +178,14 @@ class Reranking:
         return self._plan.batch.packed.k < self._plan.settings.k
 
     def _binding(self) -> Bools:
-        """Whether a user would have a better list without the budget. A positive multiplier says so."""
+        """Whether a user's best list without the budget is better, and over it."""
         batch, solution = self._plan.batch, self._solution
-        limited = self._served & (batch.packed.budgets < math.inf)
-        binding = limited & (solution.multiplier > 0)
-        unpriced = (limited & np.isnan(solution.multiplier)).nonzero()[0]
-        if len(unpriced):
-            free = subset(revised(batch, budgets=np.full(len(batch), math.inf)), unpriced)[0]
+        proved_slack = (solution.multiplier == 0) & (solution.solver == "exact")
+        binding = self._served & (batch.packed.budgets < math.inf) & ~proved_slack
+        if len(users := binding.nonzero()[0]):
+            free = subset(revised(batch, budgets=np.full(len(batch), math.inf)), users)[0]
             best = solve_batch(free, time_limit=self._time_limit)
             used = np.add.reduceat(free.packed.weights * best.chosen, free.offsets[:-1])
-            better = ~np.isclose(best.objective, solution.objective[unpriced], rtol=OPTIMAL_GAP, atol=0)
-            binding[unpriced] = better & (used > batch.packed.budgets[unpriced])
+            better = ~np.isclose(best.objective, solution.objective[users], rtol=OPTIMAL_GAP, atol=0)
+            binding[users] = better & (used > batch.packed.budgets[users])
         return binding

@@ -87,6 +87,8 @@ class Settings:
             raise InputError(f"{path} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"{path} is not valid TOML: {error}.") from None
+        if not table:
+            raise InputError(f"{path} is empty. Give a file with at least one setting, or none at all.")
         try:
             if (version := table.pop("version", VERSION)) != VERSION:
                 raise InputError(f"version is {version!r}; this release reads {VERSION}. Upgrade curiopt.")
@@ -111,7 +113,8 @@ def as_rules(given: Any) -> tuple[Rule, ...]:
 
 
 def _rule(entry: dict[str, Any]) -> Rule:
-    name = entry.pop("rule", None)
+    if (name := entry.pop("rule", None)) is None:
+        raise InputError('each [[rules]] table needs its kind, as in rule = "MaxPerGroup".')
     arguments.choice(name, "rules: rule", tuple(known_rules.__all__))
     kind = getattr(known_rules, name)
     _refuse_unknown(entry, [f.name for f in fields(kind)], f"{name}: ")

@@ -19,7 +19,9 @@ from curiopt_solvers.arrays import Ints
 from curiopt_solvers.batch import FEASIBLE, BatchSolution, subset
 from curiopt_solvers.decomposition.blocks import Block
 from curiopt_solvers.decomposition.coordinator import Verdict
+from curiopt_solvers.decomposition.whole import whole_system
 from curiopt_solvers.protocol import SolverLike
+from curiopt_solvers.sparse import System
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +116,17 @@ class Part:
         )
         order = hashes[self.served].argsort(kind="stable")
         return Block(batch, rows, shared.signs, order, solver, time_limit, threads), positions
+
+
+def whole_program(plan: Plan, time_limit: float | None) -> tuple[System, Ints]:
+    """The programs of all users who can have a list, with the rules across them, and each variable's position."""
+    part = Part.of(plan, plan.solve("auto", time_limit, 1))
+    if not len(part.served):
+        raise InputError("No user can have a list, so there is no whole program to write.")
+    shared = SharedRows.of([part.needs()])
+    block, positions = part.block(shared, "auto", None, 1)
+    programs = list(zip(block.batch, np.split(block.rows, block.batch.offsets[1:-1]), strict=True))
+    return whole_system(programs, shared.signs, shared.limits), positions
 
 
 def _merged(rule: SharedRule, parts: list[dict[str, int | Fraction]]) -> dict[str, Any]:

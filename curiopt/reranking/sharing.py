@@ -13,7 +13,6 @@ from curiopt_solvers.arrays import Bools, Ints
 from curiopt_solvers.batch import FEASIBLE, INFEASIBLE, OPTIMAL, UNKNOWN, BatchSolution
 from curiopt_solvers.decomposition.blocks import Blocks, LocalBlocks, State
 from curiopt_solvers.decomposition.coordinator import Verdict, coordinate, solve_undivided
-from curiopt_solvers.dispatch_batch import solve_batch
 from curiopt_solvers.protocol import SolverLike
 from curiopt_solvers.solution import OPTIMAL_GAP, Status
 
@@ -41,7 +40,7 @@ def solve_together(
 def solve_alone(plan: Plan, solver: SolverLike, time_limit: float | None, threads: int) -> Part:
     """Each user's best list under their own rules, which also says who can have one."""
     own = "auto" if solver in UNDIVIDED else solver
-    return Part.of(plan, solve_batch(plan.solvable(), solver=own, time_limit=time_limit, threads=threads))
+    return Part.of(plan, plan.solve(own, time_limit, threads))
 
 
 def decide(

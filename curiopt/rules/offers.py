@@ -45,12 +45,15 @@ class Offers:
         return sums
 
     def read(self, rule: str, column: str, reader: Reader, *arguments: Hashable) -> NDArray[Any]:
-        """A column at every position, through one of the readers of `columns`."""
+        """A column at every position, through one of the readers of `columns`. Its case may differ."""
         for table, rows in self.tables:
             if column in table.names:
                 try:
                     return table.read(column, reader, *arguments).take(rows, axis=0)
                 except InputError as error:
                     raise InputError(f"{rule} cannot use the column {column}: {error}.") from None
-        found = dict.fromkeys(str(name) for table, _ in self.tables for name in table.names)
-        raise InputError(f"{rule}: no {column} column. Found: {', '.join(found)}.")
+        found = dict.fromkeys(name for table, _ in self.tables for name in table.names)
+        alike = [name for name in found if str(name).casefold() == column.casefold()]
+        if len(alike) != 1:
+            raise InputError(f"{rule}: no {column} column. Found: {', '.join(map(str, found))}.")
+        return self.read(rule, alike[0], reader, *arguments)

@@ -71,10 +71,11 @@ class ProblemBatch:
     def from_problems(cls, problems: Iterable[Problem]) -> "ProblemBatch":
         """Pack programs once, to solve them several times."""
         listed = list(problems)
-        for position, problem in enumerate(listed):
-            if not isinstance(problem, Problem):
-                raise ProblemError(f"problems[{position}] must be a Problem, not {type(problem).__name__}.")
-        batch = trusted_batch(pack(listed))
+        try:
+            batch = trusted_batch(pack(listed))
+        except AttributeError:
+            place, stray = next(entry for entry in enumerate(listed) if not isinstance(entry[1], Problem))
+            raise ProblemError(f"problems[{place}] must be a Problem, not {type(stray).__name__}.") from None
         batch._problems = listed
         if len(batch.packed.fixed) and any(_beyond_packing(listed)):
             batch.extras = (_Listed(listed),)

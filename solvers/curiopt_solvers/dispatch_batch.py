@@ -23,6 +23,7 @@ from curiopt_solvers.protocol import SolverLike
 from curiopt_solvers.registry import resolve
 
 Task = TypeVar("Task")
+Advance = Callable[[int], None]
 
 # A call of a kernel takes about this many items at most, so that Ctrl-C is seen between calls.
 CHUNK_ITEMS = 200_000
@@ -48,8 +49,14 @@ def solve_batch(
     (['optimal', 'optimal', 'infeasible'], [3.0, 2.0, nan])
     """
     check_time_limit(time_limit)
-    workers = thread_count(threads)
     batch = problems if isinstance(problems, ProblemBatch) else ProblemBatch.from_problems(problems)
+    return solve_watched(batch, solver, time_limit, thread_count(threads), lambda programs: None)
+
+
+def solve_watched(
+    batch: ProblemBatch, solver: SolverLike, time_limit: float | None, workers: int, advance: Advance
+) -> BatchSolution:
+    """`solve_batch`, telling `advance` how many programs are done. Those to be solved again are taken back."""
     chosen = asked = resolve(solver)
     if isinstance(asked, Automatic):
         chosen = asked.brief if batch.extras else resolve("exact")
@@ -64,8 +71,9 @@ def solve_batch(
     singly: Sequence[int] = range(len(batch))
     if isinstance(chosen, CompiledSolver) and (chosen is not asked or _packs(chosen, batch)):
         limit = time_limit / 8 if time_limit and batch.extras else time_limit
-        _run(chosen, batch, limit, workers, claims, figures, result)
+        _run(chosen, batch, limit, workers, claims, figures, result, advance)
         singly = _in_doubt(batch, result)
+        advance(-len(singly))
 
     def solve_one(number: int) -> None:
         solution = solve(batch[number], solver=asked, time_limit=time_limit)
@@ -75,6 +83,7 @@ def solve_batch(
         figures[:, number] = solution.objective, solution.bound, solution.gap
         result.multiplier[number], seconds[number] = solution.multiplier, solution.seconds
         names[number], codes[number] = solution.solver, _CODES[solution.status]
+        advance(1)
 
     _each(solve_one, singly, workers)
     return result
@@ -105,7 +114,7 @@ def _in_doubt(batch: ProblemBatch, result: BatchSolution) -> list[int]:
 
 def _run(
     solver: CompiledSolver, batch: ProblemBatch, limit: float | None, workers: int, claims: Claims,
-    figures: Floats, result: BatchSolution,
+    figures: Floats, result: BatchSolution, advance: Advance,
 ) -> None:  # fmt: skip
     packed, size = batch.packed, len(batch.packed.values)
     if not len(batch):
@@ -121,6 +130,7 @@ def _run(
         broken = recheck(packed, claims, programs.start, programs.stop, scratch, figures, result.codes)
         if broken >= 0:
             raise InvalidAnswerError(f"solver {solver.name} broke a constraint of program {broken}.")
+        advance(len(programs))
 
     chunks = max(size // CHUNK_ITEMS, CHUNKS_PER_THREAD * workers if workers > 1 else 1)
     if chunks == 1 or (size < LEAST_THREADED_ITEMS and len(batch) > CHUNKS_PER_THREAD):

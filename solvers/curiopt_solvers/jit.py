@@ -38,3 +38,8 @@ def step(function: Function) -> Function:
     the wrappers for calls from Python, which take as long to compile as the step does.
     """
     return kernel_with(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+
+
+def inlined(function: Function) -> Function:
+    """A `step` that is always compiled into its caller, so that its arguments are not passed through memory."""
+    return kernel_with(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)(function)

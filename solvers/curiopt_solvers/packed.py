@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from curiopt_solvers.arrays import Bools, Flags, Floats, Ints
-from curiopt_solvers.problem import Problem
+from curiopt_solvers.problem import HEAD, Problem
 
 PINNED, BANNED = 1, 2
 
@@ -51,23 +51,30 @@ def no_claims(packed: Packed) -> Claims:
     return Claims(np.zeros(len(packed.values), np.bool_), np.empty(count), np.empty(count), np.empty(count))
 
 
+def single(values: Floats, weights: Floats, k: int, budget: float) -> Packed:
+    """One program without rules."""
+    n = len(values)
+    return Packed(
+        values, weights, np.array((0, n), np.int64), np.array((min(k, n + 1),), np.int64), np.array((budget,))
+    )
+
+
 def pack_one(problem: Problem) -> Packed:
     """One program without its rows. Of caps that overlap, the earlier is kept."""
-    offsets, k = np.array((0, problem.n), np.int64), np.array((min(problem.k, problem.n + 1),), np.int64)
-    plain = Packed(problem.values, problem.weights, offsets, k, np.array((problem.budget,)))
+    plain = single(problem.values, problem.weights, problem.k, problem.budget)
     return _with_constraints(plain, [problem]) if problem.kinds else plain
 
 
 def pack(problems: Sequence[Problem]) -> Packed:
     """Many programs, each as in `pack_one`."""
-    plain = Packed(
-        np.concatenate([problem.values for problem in problems] or [np.empty(0)]),
-        np.concatenate([problem.weights for problem in problems] or [np.empty(0)]),
-        np.cumsum([0] + [len(problem.values) for problem in problems], dtype=np.int64),
-        np.array([problem.k for problem in problems], np.int64),
-        np.array([problem.budget for problem in problems], np.float64),
-    )
-    return _with_constraints(plain, problems) if any(problem.kinds for problem in problems) else plain
+    # Solving can take less time than packing, and joining bytes is the quickest way to do that.
+    heads = np.frombuffer(b"".join([problem._head for problem in problems]), HEAD)
+    offsets = np.zeros(len(heads) + 1, np.int64)
+    heads["n"].cumsum(out=offsets[1:])
+    values = np.frombuffer(bytearray().join([problem._value_bytes for problem in problems]))
+    weights = np.frombuffer(bytearray().join([problem._weight_bytes for problem in problems]))
+    plain = Packed(values, weights, offsets, heads["k"].copy(), heads["budget"].copy())
+    return _with_constraints(plain, problems) if heads["ruled"].any() else plain
 
 
 def _with_constraints(plain: Packed, problems: Sequence[Problem]) -> Packed:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +12,8 @@ from numpy.typing import ArrayLike
 from curiopt_solvers.arrays import Floats, Ints, finite_vector, integer_vector, real_number, whole_number
 from curiopt_solvers.constraints import GroupCap, Kind, Row
 from curiopt_solvers.errors import ProblemError
+
+HEAD = np.dtype([("n", "i8"), ("k", "i8"), ("budget", "f8"), ("ruled", "i8")])
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -38,6 +41,10 @@ class Problem:
     rows: tuple[Row, ...]
     pinned: Ints
     banned: Ints
+    if TYPE_CHECKING:
+        _head: bytes
+        _value_bytes: bytearray
+        _weight_bytes: bytearray
 
     def __init__(
         self,
@@ -58,10 +65,25 @@ class Problem:
             budget=math.inf if budget is None else real_number(budget, "budget"),
             caps=tuple(caps),
             rows=tuple(rows),
-            pinned=np.unique(integer_vector(pinned, "pinned")),
-            banned=np.unique(integer_vector(banned, "banned")),
+            pinned=_indices(pinned, "pinned"),
+            banned=_indices(banned, "banned"),
         )
         self._validate()
+        self._lay_out()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._lay_out()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def _lay_out(self) -> None:
+        """Keep the numbers as bytes, which `packed.pack` joins. The arrays are views of the same memory."""
+        values, weights = bytearray(self.values.data), bytearray(self.weights.data)
+        head = np.array((self.n, min(self.k, self.n + 1), self.budget, bool(self.kinds)), HEAD).tobytes()
+        vars(self).update(_head=head, _value_bytes=values, _weight_bytes=weights)
+        vars(self).update(values=np.frombuffer(values), weights=np.frombuffer(weights))
 
     def _validate(self) -> None:
         n = self.n
@@ -108,3 +130,8 @@ class Problem:
         if len(self.pinned):
             rows.append(Row(np.isin(np.arange(self.n), self.pinned), lower=len(self.pinned), name="pinned"))
         return rows
+
+
+def _indices(given: ArrayLike, name: str) -> Ints:
+    indices = integer_vector(given, name)
+    return np.unique(indices) if len(indices) > 1 else indices

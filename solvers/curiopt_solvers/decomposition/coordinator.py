@@ -49,6 +49,7 @@ def coordinate(
 ) -> Verdict:
     """Maximise over all blocks subject to ``usage <= limits``, until the certified `gap` or the time limit."""
     search = _Search(blocks, signs, limits, max(gap, OPTIMAL_GAP), time_limit)
+    search.offer()
     search.ascend(1)
     for iterations in ROUNDS:
         if search.done():
@@ -106,7 +107,7 @@ class _Search:
             if bound <= self.verdict.bound:
                 self.verdict.bound, self.verdict.prices = bound, self.prices
             if (self.excess <= 0).all():
-                self._offer()
+                self.offer()
             elif bound < self.places * self.lowest:
                 self._refute([self.prices])
             if self.done():
@@ -133,18 +134,18 @@ class _Search:
             return
         barred = np.full(len(prices), 2 * self.longest * (self.scale + prices.sum()))
         for discount in DISCOUNTS:
-            self._offer()
+            self.offer()
             if self.done():
                 return
             self._sweep(discount * prices, barred, self.excess < 0, releasing=False)
-        self._offer()
+        self.offer()
 
     def solve_whole(self, solver: str, nodes: int | None) -> None:
         programs = list(chain.from_iterable(self.blocks.each(steps.gather)))
         found = solve_whole(programs, self.signs, self.limits, solver, self.gap, self.deadline, nodes)
         if found.selections is not None:
             self.blocks.in_turn(steps.adopt, found.selections)
-            if self._offer():
+            if self.offer():
                 self.verdict.general = solver
         if found.bound == -math.inf and self.verdict.status == Status.UNKNOWN:
             self.verdict.status = Status.INFEASIBLE
@@ -173,7 +174,7 @@ class _Search:
         self.blocks.each(steps.propose, costs, rows[:, None] & (takes != releasing))
         self.excess = self.blocks.in_turn(steps.accept, self.excess, under, over)
 
-    def _offer(self) -> bool:
+    def offer(self) -> bool:
         """Keep the present selections if a fresh count finds them within every row, and the best so far."""
         usages, values, magnitudes = zip(*self.blocks.each(steps.recount), strict=True)
         usage, objective = np.sum(usages, axis=0), math.fsum(chain(*values))

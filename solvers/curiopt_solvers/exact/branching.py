@@ -67,7 +67,7 @@ def fix(space: Workspace, frame: Record, cell: Record) -> None:
         else:
             cheapest = min(cheapest, cost)
     if state.capped:
-        count_members(space, start, kept, 1)
+        count_members(space, start, kept, np.int64(1))
     first = start
     for position in range(start, start + count):
         item = items[np.uint64(position)]
@@ -81,7 +81,7 @@ def fix(space: Workspace, frame: Record, cell: Record) -> None:
             swap(items, first, position)
             first += 1
     if state.capped:
-        count_members(space, start, kept, 0)
+        count_members(space, start, kept, np.int64(0))
     state.ceiling = max(state.ceiling, frame.last_bound - cheapest)
     cell.start, cell.stop, cell.count = first, kept, count - (first - start)
 
@@ -113,7 +113,7 @@ def _partition(space: Workspace, cell: Record, low: int, high: int) -> tuple[int
         cut = lowest
     low_group, high_group = items[low].group, items[high].group
     if capped:
-        count_members(space, start, stop, 1)
+        count_members(space, start, stop, np.int64(1))
     alone = low_group == high_group and can_bind(space.groups[low_group], count)
     middle, in_light, in_heavy = start, 0, 0
     for position in range(start, stop):
@@ -131,7 +131,7 @@ def _partition(space: Workspace, cell: Record, low: int, high: int) -> tuple[int
             swap(items, middle, position)
             middle += 1
     if capped:
-        count_members(space, start, stop, 0)
+        count_members(space, start, stop, np.int64(0))
     return middle, in_light, in_heavy
 
 
@@ -164,7 +164,7 @@ def branch(space: Workspace, frame: Record) -> bool:
     """Fix what can be fixed in an open node, and split a cell. False if there is nowhere to split."""
     state, lists, given, held = space.states[0], space.lists, space.given, frame.held
     mark(space, frame)
-    end, widest, chosen, low, high = frame.first, 0.0, -1, 0, 0
+    end, widest, chosen, low, high = frame.first, 0.0, np.int64(-1), np.int64(0), np.int64(0)
     for number in range(frame.first, frame.first + frame.cells):
         cell = space.cells[number]
         state.work += 3 * (cell.stop - cell.start)

@@ -3,35 +3,40 @@
 Where value is nearly a line in weight, bounds prune little: the task is to fill the budget, as in subset
 sum. The node's cells are then dealt to two sides. Each side keeps the Pareto front of its partial selections,
 and one sweep over the two fronts finds the best pair. That takes about the square root of the selections that
-branching would visit, and far fewer where weights lie on a grid, since equal sums merge.
+branching would visit, and far fewer where weights lie on a grid or repeat, since equal sums merge.
+
+Within a cell, an entry's kind is its count. While the members of a group whose cap can bind are decided, the
+kind also holds how many of them it has yet to take, starting from every number up to the cap.
 """
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from curiopt_solvers.arrays import Floats, Ints
 from curiopt_solvers.exact.branching import can_bind, count_members
+from curiopt_solvers.exact.fronts import PARTIAL, Links, decide
 from curiopt_solvers.exact.workspace import Record, Records, Workspace, offer
-from curiopt_solvers.jit import kernel_with, step
+from curiopt_solvers.jit import inlined, kernel_with, step
 
-# `loss` is how far a partial selection has fallen below the node's bound; `link` leads to its items.
-PARTIAL = np.dtype([("weight", "f8"), ("value", "f8"), ("loss", "f8"), ("link", "i8")], align=True)
 # With these, an attempt touches at most 96 MB of fronts and 64 MB of links.
 MOST_PARTIALS = 1_000_000
 MOST_LINKS = 8_000_000
+MOST_KINDS = 1 << 16
 
 
-class Fronts(NamedTuple):
-    """Three rows of partial selections (two sides and a spare), and each link's parent and item."""
+class Steps(NamedTuple):
+    """The node's items in the order of their decisions, each cell's from `ends` of the one before."""
 
-    partials: Records
-    links: NDArray[np.int32]
-    edges: NDArray[np.int64]  # where, in each row, the front for each count within the current cell begins
+    positions: Ints
+    gains: Floats
+    caps: Ints  # of the item's group, or -1 where that cannot bind
+    left: Ints  # members of its group, itself included, that are not yet decided
+    ends: Ints
 
 
-@step
+@inlined
 def _span(space: Workspace, frame: Record, number: int) -> tuple[int, int, int]:
     """A cell's start, stop and count, with the two parts of the split taken as one."""
     cell = space.cells[frame.first + number]
@@ -39,123 +44,153 @@ def _span(space: Workspace, frame: Record, number: int) -> tuple[int, int, int]:
     return np.int64(cell.start), np.int64(last.stop), np.int64(cell.count)  # type: ignore[return-value]
 
 
-@step
-def _ceiling(space: Workspace, frame: Record) -> tuple[float, int]:
-    """The bound from which losses are counted, and the number of items: 0 where a cap can still bind."""
-    price, size, plain = frame.multiplier, 0, True
+@inlined
+def _toll(gains: Floats, start: int, stop: int, cap: int) -> float:
+    """A cap's price: the gain of the last member that it lets in, if that is positive."""
+    toll, above = math.inf, 0
+    while above < max(cap, 1) and toll > 0:
+        below = 0.0
+        for slot in range(start, stop):
+            below = max(below, gains[slot]) if gains[slot] < toll else below
+        toll = below
+        for slot in range(start, stop):
+            above += gains[slot] == toll
+    return toll
+
+
+@inlined
+def _lay_out(space: Workspace, frame: Record, steps: Steps) -> tuple[float, float, int]:
+    """Fill in the steps. Returns the bound from which losses count, the heaviest weight, and the most kinds."""
+    price, items, groups, end, heaviest, kinds = frame.multiplier, space.items, space.groups, 0, 0.0, 0
     bound = frame.held_value + price * (space.states[0].budget - frame.held_weight)
     for number in range(frame.cells - 1):
         start, stop, count = _span(space, frame, number)
         threshold = space.cells[frame.first + number].threshold
-        count_members(space, start, stop, 1)
+        count_members(space, start, stop, np.int64(1))
         bound += count * threshold
         for position in range(start, stop):
-            item = space.items[position]
-            bound += max(item.value - price * item.weight - threshold, 0.0)
-            plain = plain and not can_bind(space.groups[item.group], count)
-        count_members(space, start, stop, 0)
-        size += stop - start
-    return bound, size if plain else 0
+            groups[items[position].group].slot = -1
+        for position in range(start, stop):
+            item = items[position]
+            group, slot = groups[item.group], end
+            if can_bind(group, count):
+                if group.slot < 0:
+                    group.slot, end = end, end + group.members
+                slot = group.slot + group.used
+                steps.caps[slot], steps.left[slot] = group.limit, group.members - group.used
+                group.used += 1
+            else:
+                steps.caps[slot], steps.left[slot], end = -1, 1, end + 1
+            steps.positions[slot], steps.gains[slot] = position, item.value - price * item.weight - threshold
+            heaviest, kinds = (
+                max(heaviest, abs(item.weight)),
+                max(kinds, (max(steps.caps[slot], 0) + 3) * (count + 2)),
+            )
+        for position in range(start, stop):
+            groups[items[position].group].used = groups[items[position].group].members = 0
+        steps.ends[number] = end
+    slot = np.int64(0)
+    while slot < end:
+        stop, cap = slot + steps.left[slot], steps.caps[slot]
+        toll = _toll(steps.gains, slot, stop, cap) if cap >= 0 else 0.0
+        bound += cap * toll
+        for member in range(slot, stop):
+            steps.gains[member] -= toll
+            bound += max(steps.gains[member], 0.0)
+        slot = stop
+    return bound, heaviest, kinds
 
 
-@step
-def _decide(
-    fronts: Fronts,
-    row: int,
-    into: int,
-    count: int,
-    item: Record,
-    gain: float,
-    spare: float,
-    grain: float,
-    links: int,
-) -> int:
-    """Merge the front that has `count` items and leaves this one out with the front that takes it.
-
-    Returns the number of links now in use.
-    """
-    old, new = fronts.partials[row], fronts.partials[into]
-    skip, skip_end = fronts.edges[row, count], fronts.edges[row, count + 1]
-    take, take_end = fronts.edges[row, max(count - 1, 0)], skip
-    end, best = fronts.edges[into, count], -math.inf
-    while skip < skip_end or take < take_end:
-        taken = skip == skip_end or (take < take_end and old[take].weight + item.weight < old[skip].weight)
-        source = old[np.uint64(take if taken else skip)]
-        take, skip = take + taken, skip + (not taken)
-        value = source.value + (item.value if taken else 0.0)
-        loss = source.loss + max(-gain if taken else gain, 0.0)
-        if value > best + grain and loss < spare:
-            partial = new[np.uint64(end)]
-            partial.weight = source.weight + (item.weight if taken else 0.0)
-            partial.value, partial.loss, partial.link = value, loss, links if taken else source.link
-            fronts.links[np.uint64(links), 0], fronts.links[np.uint64(links), 1] = source.link, item.index
-            links += taken
-            end += 1
-            best = value
-    fronts.edges[into, count + 1] = end
-    return links
-
-
-@step
-def _pair(
-    space: Workspace, frame: Record, fronts: Fronts, rows: tuple[int, int], sizes: tuple[int, int]
-) -> bool:
+@inlined
+def _pair(space: Workspace, frame: Record, ours: Records, theirs: Records, links: Links, limit: int) -> bool:
     """Offer the best pair of the two sides. False if only its exact weight is over the budget."""
     state = space.states[0]
-    ours, theirs = fronts.partials[rows[0]], fronts.partials[rows[1]]
-    best, links, other = state.best, (-2, -2), sizes[1] - 1
-    for position in range(sizes[0]):
-        while other >= 0 and frame.held_weight + ours[position].weight + theirs[other].weight > state.budget:
+    best, found, other = state.best, (-2, -2), len(theirs) - 1
+    for position in range(len(ours)):
+        while other >= 0 and ours[position].key + theirs[other].key > limit:
             other -= 1
         if other < 0:
             break
         value = frame.held_value + ours[position].value + theirs[other].value
         if value > best:
-            best, links = value, (ours[position].link, theirs[other].link)
+            best, found = value, (ours[position].link, theirs[other].link)
     if best == state.best:
         return True
     slot = frame.held
-    for link in links:
+    for link in found:
         while link >= 0:
-            link, space.lists[state.trial, slot] = fronts.links[link, 0], fronts.links[link, 1]
+            link, space.lists[state.trial, slot] = links[link, 0], links[link, 1]
             slot += 1
     return offer(space, frame.held, best)
 
 
+@inlined
+def _copy(front: Records, size: int, copies: int, change: int, each: int) -> int:
+    """Add `change` to every key, and append copies whose keys rise by `each`. Returns the new size."""
+    for entry in range(size):
+        front[entry].key += change
+    for entry in range(size, size * (copies + 1)):
+        new, old = front[entry], front[entry - size]
+        new.key, new.value, new.loss, new.link = old.key + each, old.value, old.loss, old.link
+    return size * (copies + 1)
+
+
 @step
-def _meet(space: Workspace, frame: Record, fronts: Fronts, most_work: int) -> bool:
-    state, partials, edges = space.states[0], fronts.partials, fronts.edges
-    bound, size = _ceiling(space, frame)
-    if size == 0:
+def _meet(
+    space: Workspace,
+    frame: Record,
+    steps: Steps,
+    fronts: Records,
+    links: Links,
+    rooms: Floats,
+    most_work: int,
+) -> bool:
+    state = space.states[0]
+    bound, heaviest, kinds = _lay_out(space, frame, steps)
+    if kinds > len(rooms):
         return False
+    # Weights are rounded down to whole units, so no pair that fits is missed.
+    bits = 61 - np.int64(math.log2(kinds) + 1)
+    unit, middle = max(heaviest * (state.k + 2) / 2.0 ** (bits - 2), 1e-300), 1 << (bits - 1)
     # Half of the tolerance goes to pruning, and half to merging partials whose values differ by rounding.
     half = 0.5 * (state.cutoff - state.best)
-    spare, grain = bound - state.best - half, half / size
-    row, other, spare_row, length, other_length, links = np.int64(0), 1, 2, 1, 1, np.int64(0)
+    spare, grain = bound - state.best - half, half / steps.ends[frame.cells - 2]
+    row, other, idle, size, other_size, linked, slot = 0, 1, 2, np.int64(1), np.int64(1), np.int64(0), 0
     for side in range(2):
-        empty = partials[side, 0]
-        empty.weight, empty.value, empty.loss, empty.link = 0.0, 0.0, 0.0, -1
+        empty = fronts[side, 0]
+        empty.key, empty.value, empty.loss, empty.link = middle, 0.0, 0.0, -1
     for number in range(frame.cells - 1):
-        start, stop, count = _span(space, frame, number)
-        if length > other_length:
-            row, other, length, other_length = other, row, other_length, length
-        for taken in range(count + 2):
-            edges[row, taken] = length if taken else 0
-        for position in range(start, stop):
-            item, most = space.items[position], 2 * edges[row, count + 1]
-            state.work += most + count
-            if state.work > most_work or most > partials.shape[1] or links + most >= len(fronts.links):
+        count, first, end = _span(space, frame, number)[2], slot, steps.ends[number]
+        if size > other_size:
+            row, other, size, other_size = other, row, other_size, size
+        # Kind (j + 1) * stride + c has taken c items, and has yet to take j of the present group.
+        stride = count + 2
+        _copy(fronts[row], size, 0, stride << bits, 0)
+        for slot in range(first, end):
+            item, cap, left = space.items[steps.positions[slot]], steps.caps[slot], steps.left[slot]
+            copies = max(cap, 0) if slot == first or steps.left[slot - 1] == 1 else 0
+            most = 2 * size * (copies + 1) + 2
+            state.work += most + (max(cap, 0) + 2) * stride
+            if state.work > most_work or most >= fronts.shape[1] or linked + most >= len(links):
                 return False
-            gain = item.value - frame.multiplier * item.weight - space.cells[frame.first + number].threshold
-            edges[spare_row, 0] = 0
-            for taken in range(count + 1):
-                if taken + stop - position - 1 < count:
-                    edges[spare_row, taken + 1] = 0  # too few items are left to reach the count
-                else:
-                    links = _decide(fronts, row, spare_row, taken, item, gain, spare, grain, links)
-            row, spare_row = spare_row, row
-        length = edges[row, count + 1]
-    if not _pair(space, frame, fronts, (row, other), (length, other_length)):
+            if copies:
+                size = _copy(fronts[row], size, copies, 0, stride << bits)
+            for due in range(-1, max(cap, 0) + 1):
+                for taken in range(stride):
+                    possible = 0 <= due < left and count - (end - slot - 1) <= taken <= count - due
+                    rooms[(due + 1) * stride + taken] = spare if possible else -math.inf
+            key = ((1 - stride * (cap >= 0)) << bits) + np.int64(math.floor(item.weight / unit)) - 1
+            size, linked = decide(
+                fronts[row], size, fronts[idle], links, linked, rooms, bits, np.int64(item.index), key, item.value,
+                steps.gains[slot], grain, np.int64(0), 0.0,
+            )  # fmt: skip
+            row, idle = idle, row
+        slot = end
+        _copy(fronts[row], size, 0, -((stride + count) << bits), 0)
+    room = min(max((state.budget - frame.held_weight) / unit, -middle), middle)
+    if not _pair(
+        space, frame, fronts[row, :size], fronts[other, :other_size], links, 2 * middle + np.int64(room) + 2
+    ):
         return False
     state.ceiling = max(state.ceiling, min(bound, state.best + 2 * half))
     return True
@@ -164,10 +199,15 @@ def _meet(space: Workspace, frame: Record, fronts: Fronts, most_work: int) -> bo
 @kernel_with(_nrt=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 def merge(space: Workspace, frame: Record, allowance: int) -> bool:
     """Try to solve a branched node outright, within an allowance of work. False leaves it as it was."""
-    state = space.states[0]
-    fronts = Fronts(
-        np.empty((3, min(allowance, MOST_PARTIALS)), PARTIAL),
-        np.empty((min(allowance + 1, MOST_LINKS), 2), np.int32),
-        np.empty((3, state.k + 2), np.int64),
-    )
-    return _meet(space, frame, fronts, state.work + allowance)
+    state, size = space.states[0], 0
+    for number in range(frame.first, frame.first + frame.cells):
+        size += space.cells[number].stop - space.cells[number].start
+    most_work = state.work + allowance
+    state.work += 4 * size
+    steps = Steps(
+        np.empty(size, np.int64), np.empty(size), np.empty(size, np.int64), np.empty(size, np.int64),
+        np.empty(frame.cells, np.int64),
+    )  # fmt: skip
+    fronts = np.empty((3, min(allowance, MOST_PARTIALS)), PARTIAL)
+    links = np.empty((min(allowance + 1, MOST_LINKS), 2), np.int32)
+    return _meet(space, frame, steps, fronts, links, np.empty(min(allowance, MOST_KINDS)), most_work)

@@ -10,7 +10,7 @@ from curiopt_solvers.jit import step
 
 # Work counts items and partial selections visited, a few nanoseconds each.
 FIRST_PATIENCE = 4000
-LONGEST_ATTEMPT = 1_000_000
+LONGEST_ATTEMPT = 400_000
 
 
 @step
@@ -96,6 +96,6 @@ def search(space: Workspace, most_work: int) -> bool:
             _pop(space, frame)
         else:
             _push(space, frame, count)
-            if state.work > most_work:
-                return False
+        if state.work > most_work and state.depth >= 0:
+            return False
     return True

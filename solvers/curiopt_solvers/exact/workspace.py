@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from curiopt_solvers.check import TOLERANCE
 from curiopt_solvers.jit import step
 from curiopt_solvers.packed import BANNED, PINNED, Claims, Packed
+from curiopt_solvers.solution import OPTIMAL_GAP
 from curiopt_solvers.summation import add, within
 
 # Records are read by attribute inside kernels, which no static type describes.
@@ -27,7 +28,7 @@ ITEM = _record("value weight score", small="index group")
 # An item as given, by index. `mark` is scratch for branching.
 GIVEN = _record("value weight", "mark")
 # `limit` is what the pins leave. The other fields are scratch for one cell at a time.
-GROUP = _record("floor weight", "limit used members")
+GROUP = _record("floor weight", "limit used members slot")
 # Exactly `count` of items[start:stop] are chosen. `threshold` parts their scores from the others'.
 CELL = _record("threshold", small="start stop count")
 # A node: its cells; the items it holds fixed; the two selections whose mix solves its linear relaxation, one
@@ -47,6 +48,8 @@ STATE = _record(
 HELD, BEST = 0, 1
 MOST_CELLS = 4_000_000
 EPSILON = 2.0**-52
+# The gaps at which nodes are discarded: at first, and in a long search.
+TIGHT, LOOSE = 0.01 * OPTIMAL_GAP, 0.9 * OPTIMAL_GAP
 
 
 class Workspace(NamedTuple):

@@ -1,0 +1,182 @@
+"""Rules across users, against enumeration of all users' lists together."""
+
+import itertools
+import math
+import zlib
+from collections import Counter
+
+import highspy
+import numpy as np
+import pandas as pd
+import pytest
+
+import curiopt
+from curiopt import rules as r
+from curiopt.reranking import sharing
+from curiopt.reranking.candidates import Candidates
+from curiopt.reranking.plan import make_plan
+from curiopt.reranking.shared_rows import SharedRows
+from curiopt_solvers.decomposition.blocks import LocalBlocks, State
+from tests.reranking import plain
+
+
+def random_shared(seed):
+    choices = [
+        [r.ItemCapacity(1)],
+        [r.ItemCapacity(2), r.Exposure("tail", at_least=3)],
+        [r.ItemCapacity({0: 0, 1: 1, "2": 1}, missing=2)],
+        [r.Exposure("tags", equals="x", at_most=2), r.Exposure("tail", min_share=0.3, max_share=0.5)],
+        [r.ItemCapacity("minutes"), r.Exposure("artist", equals="A", at_least=2)],
+    ]
+    return choices[seed % len(choices)]
+
+
+def keeps_shared(rule, listed):
+    if isinstance(rule, r.Exposure):
+        places = plain.matches(rule, listed)
+        low = max(rule.at_least or 0, (rule.min_share or 0) * len(listed) - 1e-9)
+        high = min(
+            math.inf if rule.at_most is None else rule.at_most, (rule.max_share or 1) * len(listed) + 1e-9
+        )
+        return low <= places <= high
+
+    def stock(item):
+        if isinstance(rule.limit, dict):
+            return rule.limit.get(str(item["item_id"]), rule.missing)
+        return item[rule.limit] if isinstance(rule.limit, str) else rule.limit
+
+    counts = Counter(item["item_id"] for item in listed)
+    return all(counts[item["item_id"]] <= stock(item) for item in listed)
+
+
+@pytest.mark.parametrize("solver", ["auto", "exact", "lagrangian", "highs", "cbc"])
+def test_against_brute_force(solver):
+    outcomes = Counter()
+    for seed in range(40 if solver in ("auto", "exact") else 12):
+        frame, shared = plain.table(seed, users=3, items=8, most=6), random_shared(seed)
+        own = (
+            [r.MaxPerGroup("artist", 1)]
+            if solver in ("exact", "lagrangian")
+            else plain.random_rules(seed)[:1]
+        )
+        options = {"k": 2, "c": 1.5, "slack": 0.1}
+        result = curiopt.rerank(frame, rules=own + shared, solver=solver, gap=0, **options)
+        budgets = curiopt.rerank(frame, rules=own, **options).summary["budget"]
+        assert result.summary["budget"].tolist() == budgets.tolist()
+        users = plain.offers_by_user(frame, 0.5)
+        choices = {u: plain.allowed(o, own, plain.length(o, own, 2), budgets[u]) for u, o in users.items()}
+        choices = {user: lists for user, lists in choices.items() if lists}
+        together = (list(itertools.chain(*lists)) for lists in itertools.product(*choices.values()))
+        values = [
+            plain.total(each, "value") for each in together if all(keeps_shared(s, each) for s in shared)
+        ]
+        proves = solver not in ("exact", "lagrangian")
+        outcomes[str(result.status)] += 1
+        if not values or not choices:
+            assert result.status in (["infeasible"] if proves else ["infeasible", "unknown"])
+            assert result.lists.empty
+            continue
+        assert result.status in (["optimal"] if proves else ["optimal", "feasible", "unknown"])
+        assert result.bound >= max(values) - 1e-7
+        if result.status != "unknown":
+            lists = {user: plain.listed_for(result, user, users[user]) for user in choices}
+            for user, listed in lists.items():
+                assert sorted(listed, key=str) in [sorted(each, key=str) for each in choices[user]]
+            everything = list(itertools.chain(*lists.values()))
+            assert all(keeps_shared(rule, everything) for rule in shared)
+            assert result.objective == pytest.approx(plain.total(everything, "value"))
+            assert result.status == "feasible" or result.objective == pytest.approx(max(values))
+    assert outcomes["optimal"] and outcomes["infeasible"] and outcomes["unknown"] <= 2
+
+
+@pytest.fixture(scope="module")
+def crowd():
+    rng, users, n = np.random.default_rng(0), 150, 25
+    item = np.concatenate([rng.choice(80, n, replace=False) for _ in range(users)])
+    figures = {"score": rng.random(len(item)) - item / 60, "novelty": rng.random(len(item))}
+    figures |= {"curiousness": rng.random(len(item)), "atp": 0.45, "tail": item >= 60}
+    return pd.DataFrame({"user_id": np.arange(users).repeat(n), "item_id": item, **figures})
+
+
+def test_the_gap_is_certified_and_the_prices_give_the_bound(crowd):
+    result = curiopt.rerank(crowd, k=5, rules=[r.ItemCapacity(14), r.Exposure("tail", min_share=0.15)])
+    counts = result.lists["item_id"].value_counts()
+    assert counts.max() == 14 and result.lists["tail"].mean() >= 0.15
+    assert 0 <= result.gap < 0.005
+    prices = result.prices
+    stock, exposure = prices[prices["side"] == "at most"].set_index("item_id"), prices.iloc[-1]
+    assert stock["used"].tolist() == counts.reindex(stock.index, fill_value=0).tolist()
+    assert (exposure["limit"], exposure["used"]) == (113, result.lists["tail"].sum())
+    bound = (stock["price"] * 14).sum() - exposure["price"] * 113
+    for offers in plain.offers_by_user(crowd, 0.5).values():
+        net = [o["value"] - stock["price"][o["item_id"]] + exposure["price"] * o["tail"] for o in offers]
+        bound += curiopt.solve(curiopt.Problem(net, [o["novelty"] for o in offers], 5, 5 * 0.45)).objective
+    assert result.bound == pytest.approx(bound)
+
+
+def test_a_rule_that_does_not_bind_changes_nothing(crowd):
+    crowd = crowd.assign(novelty=crowd["novelty"].round(1), curiousness=crowd["novelty"].round(1))
+    free, ruled = (curiopt.rerank(crowd, k=5, theta=1, rules=rules) for rules in ([], [r.ItemCapacity(150)]))
+    pd.testing.assert_frame_equal(free.lists, ruled.lists)
+    assert (ruled.status, ruled.prices["price"].max()) == ("optimal", 0)
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        [r.ItemCapacity(9)],
+        [r.Exposure("tail", min_share=0.99)],
+        [r.ItemCapacity(12), r.Exposure("tail", at_least=241)],
+        [r.ItemCapacity(30), r.Pin(0, missing="ignore")],
+        [r.Exposure("item_id", equals="absent", at_least=1)],
+    ],
+)
+def test_impossible_rules_are_proved_so(crowd, rules):
+    result = curiopt.rerank(crowd, k=5, rules=rules)
+    assert (result.status, result.bound, len(result.lists)) == ("infeasible", -math.inf, 0)
+    assert "that is proved" in result.describe()[-1]
+
+
+def test_a_search_without_time_says_that_nothing_is_proved(crowd):
+    result = curiopt.rerank(crowd, k=5, rules=[r.ItemCapacity(14)], time_limit=1e-9)
+    assert (result.status, len(result.lists)) == ("unknown", 0)
+    assert "not proved" in result.describe()[-1]
+
+
+def test_cutting_the_users_into_blocks_changes_no_list(crowd):
+    settings = curiopt.Settings(k=5, rules=(r.ItemCapacity(14), r.Exposure("tail", min_share=0.15)))
+    third = crowd["user_id"].map(lambda user: zlib.crc32(str(user).encode()) * 3 >> 32)
+    tables = [table for _, table in crowd.groupby(third)]
+    parts = [
+        sharing.solve_alone(make_plan(Candidates.from_frame(t), settings, None, 1), "auto", None, 1)
+        for t in tables
+    ]
+    shared = SharedRows.of(part.needs() for part in parts)
+    blocks, positions = zip(*(part.block(shared, "auto", None, 1) for part in parts), strict=True)
+    local = LocalBlocks(
+        blocks, [State.starting(p.alone.chosen[at]) for p, at in zip(parts, positions, strict=True)]
+    )
+    verdict = sharing.decide(local, shared, "auto", None, sharing.GAP)
+    done = zip(tables, parts, positions, local.states, strict=True)
+    rows = [
+        row
+        for table, part, at, state in done
+        for row in table.index[part.plan.candidates.rows[at[state.best]]]
+    ]
+    whole = curiopt.rerank(crowd, **settings.options())
+    assert (sorted(rows), verdict.bound) == (sorted(whole.rows), whole.bound)
+
+
+@pytest.mark.parametrize(("suffix", "sign"), [("lp", 1), ("mps", -1)])
+def test_another_solver_reads_the_whole_program(crowd, tmp_path, suffix, sign):
+    rules = [r.ItemCapacity(2), r.Exposure("tail", at_least=4), r.AtMost("tail", 1)]
+    result = curiopt.rerank(crowd[crowd["user_id"] < 8], k=3, rules=rules, solver="highs")
+    variables = result.export(tmp_path / f"all.{suffix}")
+    other = highspy.Highs()
+    other.setOptionValue("output_flag", False)
+    other.setOptionValue("mip_rel_gap", 0.0)
+    other.readModel(str(tmp_path / f"all.{suffix}"))
+    other.run()
+    assert sign * other.getObjectiveValue() == pytest.approx(result.objective)
+    picked = variables[np.array(other.getSolution().col_value) > 0.5]
+    assert sorted(picked["item_id"]) == sorted(result.lists["item_id"])
