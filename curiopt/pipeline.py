@@ -5,6 +5,7 @@ each optional.
 """
 
 import dataclasses
+import json
 import logging
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -56,12 +57,14 @@ def load(path: PathLike, source: Source) -> Fitted:
     """Read what `Fitted.save` wrote, and refuse a `source` that asks for another recommender."""
     with stage("Reading"):
         model = models.load(path)
-        asked = {"model": source.get("model", model.name), **source.get("options", {})}
-        held = {"model": model.name, **_options(model)}
-        for name, value in asked.items():
-            if held.get(name) != (tuple(value) if isinstance(value, list) else value):
+        if (name := source.get("model", model.name)) != model.name:
+            raise InputError(f"{path} holds the recommender {model.name}, not {name}. Fit it again.")
+        asked = models.create(name, **{**_options(model), **source.get("options", {})})
+        held = _as_saved(model)
+        for option, value in _as_saved(asked).items():
+            if held[option] != value:
                 raise InputError(
-                    f"{path} was fitted with {name} = {held.get(name)}, not {value}. Fit it again."
+                    f"{path} was fitted with {option} = {held[option]}, not {value}. Fit it again."
                 )
         return Fitted(CuriosityModel.load(path), model, read_section(path, "serving").settings)
 
@@ -71,6 +74,10 @@ def check_source(source: Source) -> None:
     check_candidates(source.get("n", CANDIDATES) + source.get("past_items", 0), "each user")
     if "model" in source:
         models.create(source["model"], **{"curiosity": CuriosityModel(), **source.get("options", {})})
+    elif source.get("options"):
+        raise InputError(
+            f"The option {next(iter(source['options']))} needs a recommender. Name one, as in --recommender spr."
+        )
 
 
 def fit_curiosity(
@@ -112,9 +119,15 @@ def propose(
             candidates = _without(models.add_past_items(model, candidates, n=past, seed=seed), excluded)
     kind = "unseen items" if chosen["exclude_seen"] else "items, seen or not"
     more = f", and {past:,} past items" if past else ""
-    _report(f"Candidates from {model.name}: each user's {n:,} best {kind}{more}.")
+    _report(f"Candidates from {describe(model)}: each user's {n:,} best {kind}{more}.")
     _warn_of_users_without(candidates, len(fitted.curiosity.profiles) if users is None else len(set(users)))
     return candidates
+
+
+def describe(model: "Model") -> str:
+    """A recommender's name, with a blend's members."""
+    members = [member["model"] for member in model._settings()["options"].get("models", ())]
+    return f"a blend of {' and '.join(members)}" if members else model.name
 
 
 def with_pins(candidates: pd.DataFrame, rules: Iterable[Rule]) -> pd.DataFrame:
@@ -164,9 +177,7 @@ def _choose(log: Log, curiosity: CuriosityModel, source: Source, seed: int) -> t
         model = models.create(source["model"], **{"curiosity": curiosity, **options})
         exclude_seen = not model.replays
     else:
-        model, exclude_seen = models.default(log)
-        if options:
-            model = models.create(model.name, **{**_options(model), **options})
+        model, exclude_seen = models.default(log, exclude_seen=source.get("exclude_seen"))
     if "seed" in _options(model) and "seed" not in options:
         model = models.create(model.name, **{**_options(model), "seed": seed})
     return model, exclude_seen
@@ -174,6 +185,12 @@ def _choose(log: Log, curiosity: CuriosityModel, source: Source, seed: int) -> t
 
 def _options(model: "Model") -> dict[str, Any]:
     return {field.name: getattr(model, field.name) for field in dataclasses.fields(model)}
+
+
+def _as_saved(model: "Model") -> dict[str, Any]:
+    """The options in the one form that a file holds, in which equal models compare equal."""
+    options: dict[str, Any] = json.loads(json.dumps(model._settings()["options"]))
+    return options
 
 
 def _with_tags(items: pd.DataFrame | None, derived: pd.DataFrame) -> pd.DataFrame:

@@ -143,14 +143,13 @@ def _show_lists(before: "pd.DataFrame", after: "pd.DataFrame") -> None:
         f"{before['user_id'].iloc[0]}, a typical listener: ATP {before['atp'].iloc[0]:.2f}, "
         f"mean novelty {before['novelty'].mean():.2f} -> {after['novelty'].mean():.2f}"
     )
-    columns = [
-        pd.Series(tracks(before, after, "-"), name="  before"),
-        pd.Series(before["novelty"].to_numpy(), name="novelty"),
-        pd.Series(tracks(after, before, "+"), name="  after"),
-        pd.Series(after["novelty"].to_numpy(), name="novelty "),
-    ]
-    table = pd.concat(columns, axis=1)
-    console.print_table(table, formats=dict.fromkeys(table.columns[1::2], "{:.2f}"))
+    columns = {
+        "  before": tracks(before, after, "-"),
+        "novelty": before["novelty"].tolist(),
+        "  after": tracks(after, before, "+"),
+        " novelty": after["novelty"].tolist(),
+    }
+    console.print_table(pd.DataFrame(columns), formats={"novelty": "{:.2f}", " novelty": "{:.2f}"})
 
 
 def _show_solvers(scored: "pd.DataFrame", result: "Reranking") -> None:

@@ -52,6 +52,6 @@ def fit(
     both = None if curiosity_only else pipeline.fit_recommender(log, model, source, seed=seed)
     with stage("Writing"):
         (both or model).save(output)
-    held = f"the curiosity model and {both.recommender.name}" if both else "the curiosity model"
+    held = f"the curiosity model and {pipeline.describe(both.recommender)}" if both else "the curiosity model"
     console.say(f"Wrote {held} to {output}: {len(log.users):,} users, {len(log.items):,} items.")
     console.say(console.time_by_stage())

@@ -44,16 +44,17 @@ def read_times(column: pd.Series, numbers: Numbers, date_format: str | None, uni
         times = _from_numbers(column.to_numpy(), f"{numbers.where}: {column.name}", unit)
     else:
         raise InputError(f"{numbers.where}: {column.name} holds no dates. Name another with --time-column.")
-    return pd.Series(times.view("datetime64[us]"), index=column.index, copy=False).dt.tz_localize("UTC")
+    naive = pd.Series(times.view("datetime64[us]"), index=column.index, copy=False)
+    instants: pd.Series = naive.dt.tz_localize("UTC")
+    return instants
 
 
 def _from_text(column: pd.Series, numbers: Numbers, date_format: str | None, unit: str | None) -> Times:
     texts, codes, where = distinct(column), column.cat.codes.to_numpy(), numbers.where
     if date_format is None:
-        if texts.str.fullmatch("[0-9]{1,19}").all() and float(texts[texts.str.len().idxmax()]) < 9e18:
-            return _from_numbers(texts.astype("int64[pyarrow]").to_numpy(), f"{where}: {column.name}", unit)[
-                codes
-            ]
+        if texts.str.fullmatch("[0-9]{1,19}").all() and texts.astype("float64[pyarrow]").max() < 9e18:
+            whole_numbers = texts.astype("int64[pyarrow]")
+            return _from_numbers(np.asarray(whole_numbers, np.int64), f"{where}: {column.name}", unit)[codes]
         if unit or texts.str.fullmatch(r"-?[0-9]+(?:[.,][0-9]+)?(?:[eE]\+?[0-9]+)?").mean() > 0.5:
             return _from_numbers(numbers.read(column), f"{where}: {column.name}", unit)
     readings = {date_format or "ISO8601": _parse(texts, date_format or "ISO8601")}
@@ -95,9 +96,17 @@ def _guesses(texts: pd.Series) -> list[str]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         sample = texts.iloc[:: max(1, len(texts) // 20)]
-        forms = [guess_datetime_format(text, dayfirst=first) for text in sample for first in (True, False)]
+        forms = [_guess(text, day_first=first) for text in sample for first in (True, False)]
     # Nobody writes the year, then the day, then the month.
     return [form for form in dict.fromkeys(forms) if form and not re.match(r"%Y.?%d", form)]
+
+
+def _guess(text: str, *, day_first: bool) -> str | None:
+    """pandas does not see a twelve-hour clock in the afternoon, so AM or PM is set aside for it."""
+    if not (twelve := re.fullmatch(r"(?i)(.*[0-9])( ?)[AP]M", text)):
+        return guess_datetime_format(text, dayfirst=day_first)
+    form = guess_datetime_format(twelve[1], dayfirst=day_first)
+    return form and f"{form.replace('%H', '%I')}{twelve[2]}%p"
 
 
 def _from_numbers(values: NDArray[np.int64] | NDArray[np.float64], what: str, unit: str | None) -> Times:

@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -52,7 +53,7 @@ class Condition:
         equal = self._equal(numbers.typed(column) if is_text(column) else column, column)
         return equal if self.relation == "=" else ~equal
 
-    def _operands(self, column: pd.Series, numbers: Numbers) -> tuple[object, object]:
+    def _operands(self, column: pd.Series, numbers: Numbers) -> tuple[Any, Any]:
         if column.dtype.kind == "M":
             return pd.to_datetime(column, utc=True), self._instant()
         try:

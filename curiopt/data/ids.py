@@ -58,7 +58,7 @@ class Vocabulary:
             found = pd.Index(self.ids).get_indexer(pd.Index(distinct)).astype(np.int32)
         else:
             found = np.array([self.code(value) for value in distinct.tolist()], dtype=np.int32)
-        return found[positions]
+        return np.asarray(found[positions])
 
 
 def encode(values: Iterable[Any], name: str) -> tuple[Codes, Vocabulary]:

@@ -169,8 +169,9 @@ class _Table:
     def read(cls, path: PathLike, layout: Layout, wanted: Wanted) -> "_Table":
         cells, where = read_cells(path, layout, wanted), str(path)
         frame, roles = cells.frame(), wanted.find(cells.names, where)
+        ids, guarded = {roles.get(role) for role in _IDS}, cells.delimiter is not None
         for name in frame.columns:
-            frame[name] = values.tidy(frame[name], where, guarded=cells.delimiter is not None)
+            frame[name] = values.tidy(frame[name], where, guarded=guarded, is_id=name in ids)
         if (empty := frame.isna().all(axis=1)).all():
             raise InputError(f"{where} has a header but no rows.")
         frame = frame[~empty] if empty.any() else frame
@@ -200,8 +201,10 @@ class _Table:
             if values.is_text(column):
                 column = as_tags(column, tag_separator, self.where) if role == "tags" else column
                 columns[role] = values.in_use(column)
+                if role in _IDS:
+                    values.warn_of_gaps_as_ids(columns[role], self.where)
             elif role in _IDS and isinstance(column.dtype, pd.Int64Dtype | pd.UInt64Dtype):
-                columns[role] = column.astype(column.dtype.numpy_dtype)
+                columns[role] = column.astype(column.dtype.name.lower())
         return pd.DataFrame(columns, copy=False)
 
     def with_others(self, typed: pd.DataFrame) -> pd.DataFrame:
@@ -219,7 +222,7 @@ class _Table:
         column = self.frame[self.roles[role]]
         numbers = self.numbers.read(column)
         if (faulty := ~np.isfinite(numbers)).any():
-            row = column.index[faulty.argmax()]
+            row = column.index[int(faulty.argmax())]
             found = "empty" if pd.isna(column[row]) else f"{column[row]}"
             raise InputError(
                 f"{self.where}: {column.name} is {found} in data row {row}, not a finite number. {remedy}"

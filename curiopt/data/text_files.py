@@ -24,6 +24,7 @@ from curiopt.data.columns import Wanted, best_header, header_names
 from curiopt.data.layout import HEADER_SEARCH, Cells, Layout, gather
 from curiopt.data.limits import MAX_FIELD_LENGTH
 from curiopt.data.published import recognise
+from curiopt.data.writing import GUARDED
 from curiopt.errors import CurioptWarning, InputError
 
 _MAX_LINE = 20 * MAX_FIELD_LENGTH
@@ -101,7 +102,8 @@ def _header(head: list[str], layout: Layout, wanted: Wanted) -> tuple[list[str],
     readers = [csv.reader(lines[i:], delimiter=d, skipinitialspace=True) for i, d in enumerate(delimiters)]
     rows = [_first_row(reader) for reader in readers]
     line = best_header(rows, wanted)
-    return header_names(rows[line]), delimiters[line], line + readers[line].line_num
+    names = [re.sub(f"^'({GUARDED})", r"\1", name) for name in header_names(rows[line])]
+    return names, delimiters[line], line + readers[line].line_num
 
 
 def _delimiter(line: str) -> str:
@@ -184,11 +186,16 @@ class _Parser:
         )
         return f"CASE {' '.join(cases)} ELSE false END"
 
+    def _has_long_line(self) -> bool:
+        with self.copy.open("rb") as lines:
+            return any(len(line) > _MAX_LINE for line in lines)
+
     def _fault(self, report: str, quotes: bool) -> Exception:
         found = re.search(r"on Line: (\d+)", report)
         line = f"line {int(found[1]) + self.lines_above}" if found else "below the header"
+        # A row is too long either in itself, or because an open quote has taken the lines below it.
         too_long = "line size" in report.lower()
-        if quotes and ("unterminated quote" in report or (too_long and '"' in report)):
+        if quotes and ("unterminated quote" in report or too_long) and not self._has_long_line():
             return _OpenQuoteError(line)
         if "Expected Number of Columns" in report:
             cause = f"more than {self.fields} fields. Quote text that holds {self.delimiter!r}."

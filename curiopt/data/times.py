@@ -20,7 +20,7 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+(Z|[+-]\d\d:\d\d)?)?")
 _UNIX = re.compile(r"[0-9]{9,}(\.[0-9]+)?")
 
 
-def to_microseconds(column: "pd.Series[int]", name: str = "timestamp") -> Times:
+def to_microseconds(column: pd.Series, name: str = "timestamp") -> Times:
     """Read datetimes, ISO 8601 text or Unix time. A time without a zone is UTC.
 
     The unit of Unix time follows from its size: 1e11 is the year 5138 in seconds and 1973 in milliseconds.

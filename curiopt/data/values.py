@@ -20,7 +20,11 @@ Floats = NDArray[np.float64]
 NO_VALUE = ("na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-")
 
 _SPACES = " \u00a0\u202f"
-_NUMBER = r"[+-]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+)(?:{point}[0-9]*)?|{point}[0-9]+)"
+_MINUS = "\N{MINUS SIGN}"
+_NUMBER = (
+    rf"[-+{_MINUS}]?"
+    + r"(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+)(?:{point}[0-9]*)?|{point}[0-9]+)"
+)
 _STYLES = {
     point: _NUMBER.format(point=f"[{point}]", group=group + _SPACES) + "(?:[eE][+-]?[0-9]+)?"
     for point, group in (".,", ",.")
@@ -54,8 +58,11 @@ def in_use(column: pd.Series) -> pd.Series:
     return column if used[:-1].all() else rewrite(column, lambda texts: texts.where(used[:-1]))
 
 
-def tidy(column: pd.Series, where: str, *, guarded: bool) -> pd.Series:
-    """Trim text and compose its accents. If `guarded`, undo the guard that `write_table` puts on formulas."""
+def tidy(column: pd.Series, where: str, *, guarded: bool, is_id: bool) -> pd.Series:
+    """Trim text, compose its accents and, except in ids, make no-break spaces plain.
+
+    If `guarded`, undo the guard that `write_table` puts on formulas.
+    """
     if not is_text(column):
         return column
     column = in_use(column)
@@ -70,6 +77,7 @@ def tidy(column: pd.Series, where: str, *, guarded: bool) -> pd.Series:
         texts = texts.str.strip()
         if texts.str.contains(r"[^\x01-\x7f]").any():
             texts = texts.str.strip("\0").str.normalize("NFC")
+            texts = texts if is_id else texts.str.replace(f"[{_SPACES}]", " ", regex=True)
         return texts.str.replace(f"^'({GUARDED})", r"\1", regex=True) if guarded else texts
 
     return rewrite(column, clean)
@@ -81,19 +89,23 @@ def as_ids(column: pd.Series, where: str) -> pd.Series:
         return column
     texts = distinct(column)
     gaps = texts.str.lower().isin(NO_VALUE)
-    if gaps.all():
-        return column
-    if gaps.any() and texts[~gaps].str.fullmatch(r"[0-9.]+").all():
+    if not gaps.all() and texts[~gaps].str.fullmatch(r"-?(?:0|[1-9][0-9]*)\.0").all():
+        logging.getLogger("curiopt").info(f"{where}: every {column.name} ends in .0; read as whole numbers.")
+        return rewrite(column, lambda texts: texts.str.removesuffix(".0"))
+    return column
+
+
+def warn_of_gaps_as_ids(column: pd.Series, where: str) -> None:
+    """Among ids that are otherwise numbers, NA is more likely a gap than a name."""
+    texts = distinct(column)
+    gaps = texts.str.lower().isin(NO_VALUE)
+    if gaps.any() and not gaps.all() and texts[~gaps].str.fullmatch(r"[0-9.]+").all():
         gap = texts[gaps].iloc[0]
         message = (
             f"{where}: {column.name} is {gap} in {(column == gap).sum():,} rows, which is read as an id. "
             f"If it marks a gap, leave those rows out with --where '{column.name} != {gap}'."
         )
         warnings.warn(message, CurioptWarning, stacklevel=2)
-    if texts[~gaps].str.fullmatch(r"-?(?:0|[1-9][0-9]*)\.0").all():
-        logging.getLogger("curiopt").info(f"{where}: every {column.name} ends in .0; read as whole numbers.")
-        return rewrite(column, lambda texts: texts.str.removesuffix(".0"))
-    return column
 
 
 def without_gaps(column: pd.Series) -> pd.Series:
@@ -108,7 +120,7 @@ def cell_error(column: pd.Series, faulty: NDArray[np.bool_], where: str, complai
 
 
 def _first_row(column: pd.Series, faulty: NDArray[np.bool_]) -> int:
-    return int(column.index[np.append(faulty, False)[column.cat.codes.to_numpy()].argmax()])
+    return int(column.index[int(np.append(faulty, False)[column.cat.codes.to_numpy()].argmax())])
 
 
 @dataclass(frozen=True)
@@ -142,7 +154,7 @@ class Numbers:
         values = in_use(without_gaps(column))
         texts = distinct(values)
         if len(texts) and texts.str.lower().isin(list(_TRUTH)).all():
-            truth = pd.array(texts.str.lower() == "true").take(values.cat.codes.to_numpy(), allow_fill=True)
+            truth = (texts.str.lower() == "true").array.take(values.cat.codes.to_numpy(), allow_fill=True)
             return pd.Series(truth, index=column.index).astype("boolean" if values.hasnans else bool)
         # Leading zeros, a plus and long runs of digits mark codes, which a number would change.
         codes = texts.str.fullmatch(r"0[0-9]+|\+[0-9]+|[0-9]{16,}|[0-9]+[eE][0-9]+")
@@ -153,7 +165,7 @@ class Numbers:
         except InputError as error:
             warnings.warn(f"{error} Until then the column is text.", CurioptWarning, stacklevel=2)
             return plain(column)
-        whole = texts.str.fullmatch("-?[0-9]+").all()
+        whole = texts.str.fullmatch(f"[-{_MINUS}]?[0-9]+").all()
         return numbers.astype("Int64" if values.hasnans else np.int64) if whole else numbers
 
     def _fits(self, texts: pd.Series) -> dict[str, NDArray[np.bool_]]:
@@ -184,4 +196,5 @@ def plain(column: pd.Series) -> pd.Series:
 def _parse(texts: pd.Series, point: str) -> Floats:
     grouping = _SPACES + ("," if point == "." else ".")
     bare = texts.str.replace(f"[+{grouping}]", "", regex=True).str.replace(",", ".", regex=False)
+    bare = bare.str.replace(_MINUS, "-", regex=False)
     return np.asarray(pa.array(bare).cast(pa.float64()))

@@ -40,6 +40,12 @@ def test_the_same_instants_however_written(read, times):
     assert read(*times) == [1700000000, 1700000001]
 
 
+def test_a_twelve_hour_clock_around_midnight_and_noon(read):
+    start = day("2023-11-14")
+    times = read("11/14/2023 12:30 AM", "11/14/2023 12:30 PM", "11/14/2023 1:30 PM")
+    assert [(time - start) / 3600 for time in times] == [0.5, 12.5, 13.5]
+
+
 def day(text):
     return pd.Timestamp(text, tz="UTC").timestamp()
 

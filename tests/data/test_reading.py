@@ -196,3 +196,9 @@ def test_candidates_keep_their_own_stimuli_and_columns(saved):
     table = read_candidates(saved("userId;itemId;Prediction;Novelty;ATP;shelf\n1;2;0,5;1;0,25;top\n"))
     expected = {"user_id": "1", "item_id": "2", "score": 0.5, "novelty": 1, "atp": 0.25, "shelf": "top"}
     assert table.iloc[0].to_dict() == expected
+
+
+def test_typographic_spaces_and_minus_signs(saved):
+    rows = "a\u00a01,Iron\u00a0Moth,\N{MINUS SIGN}2\na 1,Iron Moth,3\n"
+    items = read_items(saved(f"item,artist,change\n{rows}"))
+    assert items.to_numpy().tolist() == [["a\u00a01", "Iron Moth", -2], ["a 1", "Iron Moth", 3]]
