@@ -27,7 +27,7 @@ def explain(
 ) -> None:
     """Show one user's curve, their items' novelty, what was swapped out and why, and what the budget costs."""
     from curiopt import pipeline
-    from curiopt.reports.explanation import items_in_words, write_explanation
+    from curiopt.reports.explanation import FORMATS, item_tables, write_explanation
     from curiopt.studies import explanation
 
     settings = program.settings()
@@ -42,5 +42,8 @@ def explain(
     found = explanation.explain(
         model, proposed, user, settings=dataclasses.replace(settings, candidates=source)
     )
-    console.print_table(items_in_words(found))
+    for table in item_tables(found):
+        if len(table):
+            console.print_table(table, formats=FORMATS)
+            console.out.print()
     folder.finish(found, write_explanation)

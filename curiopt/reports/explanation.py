@@ -11,10 +11,18 @@ from curiopt.curiosity.wundt import WundtCurve
 from curiopt.data.atomic import PathLike
 from curiopt.reports.figures import COLOURS, axis
 from curiopt.reports.folder import Plot, described, write_folder
-from curiopt.reports.page import Page, as_text
+from curiopt.reports.page import Page
 from curiopt.studies.explanation import ADDED, DROPPED, KEPT, TERMS, Explanation
 
-_NUMBERS = ["relevance", *TERMS, "novelty", "curiousness"]
+_NUMBERS = [*TERMS, "novelty", "curiousness"]
+_HEADINGS = {
+    "original_rank": "was",
+    "item_id": "item",
+    "frequency": "freq.",
+    "dissimilarity": "dissim.",
+    "curiousness": "curious.",
+}
+FORMATS = {_HEADINGS.get(name, name): "{:.2f}" for name in _NUMBERS}
 _MARKS = {KEPT: ("o", COLOURS[6]), ADDED: ("^", COLOURS[2]), DROPPED: ("v", COLOURS[1])}
 _BINS = 25
 
@@ -59,29 +67,29 @@ def plot_budget_curve(curve: pd.DataFrame, ax: Axes | None = None, *, budget: fl
     return ax
 
 
-def items_in_words(explanation: Explanation) -> pd.DataFrame:
-    """The list and the items that left it, as text."""
+def item_tables(explanation: Explanation) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The list and the items that left it, with their numbers; and the swaps, with their reasons."""
     items = explanation.results[explanation.results["change"] != ""]
     named = [name for name in ("item_id", "artist") if name in items and items[name].notna().any()]
-    columns = items[["rank", "original_rank", *named, *_NUMBERS]].rename(columns={"original_rank": "was"})
-    why = [
-        f"{change}: {reason}" if reason else change
-        for change, reason in items[["change", "reason"]].to_numpy()
-    ]
-    return as_text(columns, dict.fromkeys(_NUMBERS, "{:.2f}")).assign(why=why)
+    numbers = items[["rank", "original_rank", "item_id", *_NUMBERS]].rename(columns=_HEADINGS)
+    return numbers, items[items["change"] != KEPT][[*named, "change", "reason"]].rename(columns=_HEADINGS)
 
 
 def write_explanation(explanation: Explanation, folder: PathLike, *, figures: Iterable[str] = ()) -> None:
     """Write results.csv, budget.csv and report.html, and each plot in the formats of `figures`."""
     title = f"The list of user {explanation.profile['user_id']}"
     page = Page(title, explanation.conclusion, settings=described(explanation.settings))
-    page.heading("What was swapped, and why")
+    numbers, swaps = item_tables(explanation)
+    page.heading("The list, and what left it")
     page.table(
-        items_in_words(explanation),
-        highlight=(explanation.results["change"][explanation.results["change"] != ""] == ADDED).tolist(),
-        caption='"Was" is the rank by relevance. Novelty is the mean of frequency, recency and dissimilarity, each '
-        "1 for something wholly new. An item without tags has no dissimilarity.",
+        numbers,
+        formats=FORMATS,
+        highlight=numbers.index.isin(swaps.index).tolist(),
+        caption='Swapped items are marked, and "was" is the rank by relevance. Novelty is the mean of frequency, '
+        "recency and dissimilarity, each 1 for something wholly new. An item without tags has no dissimilarity.",
     )
+    if len(swaps):
+        page.table(swaps)
     page.heading("The user's curve and budget")
     caption = (
         "Curiousness is the curve's height at an item's novelty. The histogram is scaled to the same height."

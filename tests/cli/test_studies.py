@@ -60,7 +60,7 @@ def test_explain_shows_the_list_that_recommend_gives(command, tmp_path):
     flags = f"{LOG} --recommender item-cf --past-items 5"
     code, out, _ = command(f"explain {flags} --user curious-02 -o out --figures png")
     assert code == 0
-    for part in ("dissimilarity", "swapped out: ", "Beta(", "least feasible c", "shadow price"):
+    for part in ("dissim.", "swapped out", "Beta(", "least feasible c", "shadow price"):
         assert part in out
     command(f"recommend {flags} -o lists.csv")
     expected = pd.read_csv("lists.csv").query("user_id == 'curious-02'")["item_id"].tolist()
