@@ -84,6 +84,12 @@ def fit_curiosity(
     curiosity: CuriosityModel, log: Log, items: pd.DataFrame | None, *, derive_tags: int | None, seed: int
 ) -> CuriosityModel:
     """Fit the curiosity model, on tags derived from co-occurrence if `derive_tags` gives their number."""
+    if items is not None and len(items) and (log.items.codes(items["item_id"], "items: item_id") < 0).all():
+        message = (
+            f"The item table has none of the log's items: its ids are like {items['item_id'].iloc[0]}, and the "
+            f"log's like {log.items.ids[0]}. Check --item-column and --items-id-column."
+        )
+        warnings.warn(message, CurioptWarning, stacklevel=2)
     if derive_tags:
         with stage("Deriving tags"):
             items = _with_tags(items, models.derive_tags(log, tags=derive_tags, seed=seed))
@@ -130,7 +136,9 @@ def describe(model: "Model") -> str:
     return f"a blend of {' and '.join(members)}" if members else model.name
 
 
-def with_pins(candidates: pd.DataFrame, rules: Iterable[Rule]) -> pd.DataFrame:
+def with_pins(
+    candidates: pd.DataFrame, rules: Iterable[Rule], *, excluded: Sequence[str] = ()
+) -> pd.DataFrame:
     """Add the items that a `Pin` demands and the recommender did not propose.
 
     Each gets its user's lowest score, which leaves the other candidates' relevance as it was.
@@ -145,6 +153,8 @@ def with_pins(candidates: pd.DataFrame, rules: Iterable[Rule]) -> pd.DataFrame:
         for items in pins
         for item in (items.get(id_text(user), ()) if isinstance(items, dict) else items)
     ]
+    if torn := sorted({item for _, item, _ in wanted}.intersection(excluded)):
+        raise InputError(f"Item {torn[0]} is both pinned and in --exclude-items. Take it out of one.")
     pairs = ["user_id", "item_id"]
     joined = pd.concat([texts, pd.DataFrame(wanted, columns=[*pairs, "score"])]) if wanted else texts
     joined = joined.drop_duplicates(pairs, ignore_index=True)

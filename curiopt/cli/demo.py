@@ -57,6 +57,11 @@ def demo(
         scored = curiosity.score(candidates)
         result = rerank(scored, k=K)
     before = scored[scored["rank"] <= K]
+    if output is not None:
+        output.mkdir(parents=True, exist_ok=True)
+        write_tables(
+            {output / name: table for name, table in zip(FILES, (events, items, result.lists), strict=True)}
+        )
 
     _heading("A simulated log")
     _text(
@@ -78,11 +83,6 @@ def demo(
         _show_lists(*(table[table["user_id"] == user] for table in (before, result.lists)))
     _show_solvers(scored, result)
 
-    if output is not None:
-        output.mkdir(parents=True, exist_ok=True)
-        write_tables(
-            {output / name: table for name, table in zip(FILES, (events, items, result.lists), strict=True)}
-        )
     _heading("Next")
     _text("Lists from your own log, which needs a user, an item and a time in each row:")
     console.out.print("  curiopt recommend events.csv --items items.csv -o lists.csv", soft_wrap=True)

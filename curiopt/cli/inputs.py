@@ -97,6 +97,9 @@ class FileFlags:
         from curiopt.data.reading import read_items
 
         if self.items is None:
+            for name in ("items_encoding", "items_sheet", "items_id_column"):
+                if getattr(self, name):
+                    raise InputError(f"--{name.replace('_', '-')} needs an item table; add --items FILE.")
             return None
         return read_items(
             self.items,

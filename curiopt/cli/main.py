@@ -1,27 +1,32 @@
 """The `curiopt` command: its subcommands, and how a failure is shown."""
 
-import importlib
 import io
 import signal
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 from curiopt.cli import console, data
+from curiopt.cli.compare import compare
+from curiopt.cli.demo import demo
+from curiopt.cli.evaluate import evaluate
+from curiopt.cli.explain import explain
+from curiopt.cli.fit import fit
 from curiopt.cli.flags import with_flag_groups
+from curiopt.cli.recommend import recommend
+from curiopt.cli.rerank import rerank
 from curiopt.cli.serving import NoListsError
+from curiopt.cli.tune import tune
 from curiopt.errors import InputError
 from curiopt_solvers.errors import ProblemError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
 
-for name in ("demo", "recommend", "fit", "rerank", "compare", "evaluate", "tune", "explain"):
-    if find_spec(f"curiopt.cli.{name}"):
-        app.command()(with_flag_groups(getattr(importlib.import_module(f"curiopt.cli.{name}"), name)))
+for command in (demo, recommend, fit, rerank, compare, evaluate, tune, explain):
+    app.command()(with_flag_groups(command))
 app.add_typer(data.app, name="data")
 
 

@@ -43,7 +43,8 @@ def recommend(
 
     from curiopt import pipeline
 
-    pipeline.check_source(source)
+    # A saved model's options are checked against the file.
+    pipeline.check_source(source if model is None else {**source, "options": {}})
     if scheduler is not None:
         from curiopt.cli import cluster
 
@@ -59,7 +60,8 @@ def recommend(
     # A log's excluded items never reached the model.
     excluded = files.excluded() if events is None else []
     proposed = pipeline.propose(fitted, source, users=chosen, excluded=excluded, seed=seed)
-    scored = serving.score(fitted.curiosity, pipeline.with_pins(proposed, settings.rules))
+    pinned = pipeline.with_pins(proposed, settings.rules, excluded=files.excluded())
+    scored = serving.score(fitted.curiosity, pinned)
     if scheduler is None:
         serving.serve(scored, settings)
     else:

@@ -187,14 +187,15 @@ class ServingFlags:
         from curiopt.data.writing import write_csv, write_tables
 
         lists = result.lists.drop(columns=_KNOWN, errors="ignore")
-        tables = {self.output: lists} if self.output and len(lists) else {}
+        served = result.status not in _WITHOUT_LISTS
+        tables = {self.output: lists} if self.output and served else {}
         if self.summary is not None:
             tables[self.summary] = result.summary
-        if self.prices is not None and len(lists):
+        if self.prices is not None and served:
             tables[self.prices] = result.prices
         write_tables(tables)
         lines = [f"Wrote {len(table):,} rows to {path}." for path, table in tables.items()]
-        if self.output is None and len(lists):
+        if self.output is None and served:
             write_csv(lists, sys.stdout)
             sys.stdout.flush()
         return lines

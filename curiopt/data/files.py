@@ -89,6 +89,11 @@ def _read_stream(
     if not stream.peek(1):
         raise InputError(f"{where} is empty.")
     if suffix not in (*_PARQUET, *_WORKBOOK):
+        if stream.peek(4).startswith(b"PK\x03\x04"):
+            raise InputError(
+                f"{where} is not text. A workbook's name must end in .xlsx and an archive's in .zip; "
+                "a saved model is given with --model."
+            )
         from curiopt.data.text_files import read_delimited, read_json
 
         return (read_json if suffix in _JSON else read_delimited)(stream, where, layout, wanted, scratch)
@@ -114,10 +119,8 @@ def parquet_dataset(path: Path, where: str) -> ds.Dataset:
         return ds.dataset(path, format="parquet")
     try:
         dataset = ds.dataset(path, format="parquet", partitioning="hive")
-    except pa.ArrowInvalid as error:
-        raise InputError(
-            f"{where} is a folder, and not of Parquet files alone. Name a file in it. ({error})"
-        ) from None
+    except pa.ArrowInvalid:
+        raise InputError(f"{where} is a folder, and not of Parquet files alone. Name a file in it.") from None
     if not dataset.files:
         raise InputError(f"{where} is a folder with no Parquet files.")
     # Without this, a column that the first file lacks, or holds in a narrower type, would be misread.

@@ -204,7 +204,7 @@ class _Table:
                 if role in _IDS:
                     values.warn_of_gaps_as_ids(columns[role], self.where)
             elif role in _IDS and isinstance(column.dtype, pd.Int64Dtype | pd.UInt64Dtype):
-                columns[role] = column.astype(column.dtype.name.lower())
+                columns[role] = column.astype(np.dtype(column.dtype.name.lower()))
         return pd.DataFrame(columns, copy=False)
 
     def with_others(self, typed: pd.DataFrame) -> pd.DataFrame:

@@ -24,6 +24,7 @@ BAD_FILES = {
     "mine.csv": b"user,item,score\n1,2,0.5\n",
     "typo.toml": b"thetta = 0.5\n",
     "shared.toml": b'[[rules]]\nrule = "ItemCapacity"\nlimit = 5\n',
+    "zipped": b"PK\x03\x04",
     "cut.parquet": b"PAR1 and no more",
 }
 
@@ -35,6 +36,8 @@ BAD_FILES = {
         ("recommend absent.csv", 1, "absent.csv: no such file"),
         ("recommend empty.csv", 1, "empty.csv is empty"),
         ("recommend cut.parquet", 1, "truncated"),
+        ("recommend zipped", 1, "a saved model is given with --model"),
+        ("recommend plays.csv --items-sheet stock", 1, "add --items"),
         ("recommend timeless.csv", 1, "--time-column"),
         ("recommend unclear.csv", 1, "--date-format"),
         ("recommend latin.csv", 1, "--encoding"),

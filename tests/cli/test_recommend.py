@@ -58,7 +58,7 @@ def test_one_settings_file_serves_for_fitting_and_for_recommending(curiopt, play
     served = curiopt("recommend --model saved --settings settings.toml")
     assert len(served.lists) == 24
     assert "a blend of replay and popularity: each user's 15 best" in served.err
-    other = curiopt("recommend --model saved --settings settings.toml --option weights=[1,1]")
+    other = curiopt("recommend --model saved --option weights=[1,1]")
     assert "was fitted with weights = [2, 1], not [1, 1]" in other.err
     assert "holds the recommender blend, not spr" in curiopt("recommend --model saved --recommender spr").err
 
@@ -107,6 +107,7 @@ def test_pinned_items_join_the_candidates(curiopt, plays, log):
     assert all("119" in items and len(items) == 4 for items in lists)
     assert {"118", "launch"} < lists["curious-2"]
     assert "Unknown items: 1" in served.err
+    assert "both pinned and" in curiopt(f"{RECOMMEND} --settings pins.toml --exclude-items 119").err
 
 
 def semicolons(events):
@@ -186,6 +187,14 @@ def test_without_metadata_unseen_items_are_ranked_by_relevance_with_a_warning(cu
     assert served.lists["rank"].equals(served.lists["original_rank"])
     assert "theta and c have no effect" in served.err
     assert "no effect" not in curiopt("recommend plays.csv --recommender item-cf --derive-tags 5").err
+
+
+def test_an_item_table_of_other_ids_is_noticed(curiopt, plays):
+    assert "none of the log's items" not in curiopt(RECOMMEND).err
+    plays[1].assign(item_id=lambda items: items["item_id"].map("sku-{}".format)).to_csv(
+        "items.csv", index=False
+    )
+    assert "none of the log's items: its ids are like sku-0" in curiopt(RECOMMEND).err
 
 
 def test_a_user_who_has_every_item_is_counted(curiopt):

@@ -115,6 +115,12 @@ def test_one_users_conflict_does_not_stop_the_others(curiopt, scored):
     assert all(rule in pd.read_csv("users.csv")["conflict"][2] for rule in ("MaxPerGroup", "Pin"))
 
 
+def test_lists_of_no_items_replace_the_old_ones(curiopt, scored):
+    Path("lists.csv").write_text("yesterday's")
+    assert curiopt("rerank scored.csv -k 0 -o lists.csv").code == 0
+    assert list(pd.read_csv("lists.csv")["user_id"]) == []
+
+
 def test_flags_win_over_the_settings_file(curiopt, scored):
     Path("rules.toml").write_text(f"k = 5\ntheta = 1.0\nc = 0.1\n{ONE_PER_BRAND}")
     lists = curiopt(f"{RERANK} --theta 0 --no-budget --max-per brand=2").lists
