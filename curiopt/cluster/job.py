@@ -107,7 +107,7 @@ class Job:
             len(result.lists),
             result.summary,
             result._tally(),
-            result._magnitude,
+            result._magnitude(),
             len(scored) - len(candidates.rows),
             self.model is not None and bool(scored["seen"].any()),
             len(users),

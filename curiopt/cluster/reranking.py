@@ -63,6 +63,8 @@ def rerank(
     check_time_limit(time_limit)
     resolve(solver)
     _check_model(model, items, at)
+    if items is not None:
+        require_columns(items, ["item_id"], "items")
     moment = None if at is None else instant(at)
     source = candidates if isinstance(candidates, pd.DataFrame) else Reader(candidates, "candidates")
     _check_columns(source, COLUMNS[:3] if model else COLUMNS)

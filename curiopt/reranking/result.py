@@ -1,17 +1,20 @@
 """What `rerank` returns."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from curiopt.data.atomic import PathLike
 from curiopt.reranking.closing import Tally, Whole, closing_lines
 from curiopt.reranking.plan import Plan, in_list_order
+from curiopt.reranking.settings import Settings
 from curiopt.reranking.shared_rows import whole_program
-from curiopt_solvers.arrays import Bools, Ints
+from curiopt_solvers.arrays import Bools, Floats, Ints
 from curiopt_solvers.batch import FEASIBLE, INFEASIBLE, OPTIMAL, UNKNOWN, BatchSolution, revised, subset
 from curiopt_solvers.dispatch_batch import solve_batch
 from curiopt_solvers.export import export_system
@@ -31,7 +34,84 @@ class Coupled:
     prices: pd.DataFrame
 
 
-class Reranking:
+class Outcome(ABC):
+    """The whole program's figures, from each user's status code, objective and bound, wherever they were solved."""
+
+    def __init__(
+        self,
+        codes: NDArray[np.int8],
+        objectives: Floats,
+        bounds: Floats,
+        settings: Settings,
+        coupled: Coupled | None,
+    ) -> None:
+        self._codes, self._objectives, self._bounds = codes, objectives, bounds
+        self._settings, self._coupled = settings, coupled
+
+    @cached_property
+    def status(self) -> Status:
+        """The whole program's status, which is "optimal" only with a proof."""
+        codes = self._codes
+        if self._coupled is not None and self._coupled.status in (Status.INFEASIBLE, Status.UNKNOWN):
+            return self._coupled.status
+        if len(codes) and not self._served.any():
+            return Status.UNKNOWN if (codes == UNKNOWN).any() else Status.INFEASIBLE
+        if self._coupled is not None:
+            return Status.OPTIMAL if self.gap <= OPTIMAL_GAP and UNKNOWN not in codes else Status.FEASIBLE
+        return Status.OPTIMAL if np.isin(codes, (OPTIMAL, INFEASIBLE)).all() else Status.FEASIBLE
+
+    @cached_property
+    def objective(self) -> float:
+        """The sum of the lists' objectives, or NaN if no user has a list."""
+        if len(self._codes) and not self._served.any():
+            return math.nan
+        return math.fsum(self._objectives[self._served].tolist())
+
+    @cached_property
+    def bound(self) -> float:
+        """No lists that keep every rule have a greater objective."""
+        if self._coupled is not None:
+            return max(self._coupled.bound, self.objective)
+        possible = self._codes != INFEASIBLE
+        return (
+            math.fsum(self._bounds[possible].tolist()) if possible.any() or not len(possible) else -math.inf
+        )
+
+    @cached_property
+    def gap(self) -> float:
+        """The bound less the objective, over the magnitudes of the listed values."""
+        if math.isnan(self.objective):
+            return math.nan
+        return relative_gap(self.bound, self.objective, self._magnitude())
+
+    @property
+    def prices(self) -> pd.DataFrame:
+        """A row for each limit of the rules across users, with what one more place would be worth."""
+        return pd.DataFrame(columns=PRICE_COLUMNS) if self._coupled is None else self._coupled.prices
+
+    def describe(self) -> list[str]:
+        """How the run went, in a few sentences."""
+        whole = None if self._coupled is None else Whole(self.status, self.gap, self.prices)
+        return closing_lines(self._tally(), self._settings, whole)
+
+    def __repr__(self) -> str:
+        served = f"{self._served.sum():,} of {len(self._codes):,} users served"
+        return f"<{type(self).__name__}: {self.status}, {served}, objective {self.objective:.6g}, gap {self.gap:.2g}>"
+
+    @property
+    def _served(self) -> Bools:
+        return self._codes <= FEASIBLE
+
+    @abstractmethod
+    def _tally(self) -> Tally:
+        """How many users each case touched."""
+
+    @abstractmethod
+    def _magnitude(self) -> float:
+        """The sum of the listed values' magnitudes."""
+
+
+class Reranking(Outcome):
     """The lists, a summary of each user's program, and the status, objective, bound and gap of the whole.
 
     The whole program is that of the users who can have a list. Those whom their own rules, or
@@ -42,7 +122,8 @@ class Reranking:
     def __init__(
         self, plan: Plan, solution: BatchSolution, time_limit: float | None, coupled: Coupled | None = None
     ) -> None:
-        self._plan, self._solution, self._time_limit, self._coupled = plan, solution, time_limit, coupled
+        super().__init__(solution.codes, solution.objective, solution.bound, plan.settings, coupled)
+        self._plan, self._solution, self._time_limit = plan, solution, time_limit
 
     @cached_property
     def lists(self) -> pd.DataFrame:
@@ -91,54 +172,6 @@ class Reranking:
         }
         return pd.DataFrame(columns)
 
-    @cached_property
-    def status(self) -> Status:
-        """The whole program's status, which is "optimal" only with a proof."""
-        codes = self._solution.codes
-        if self._coupled is not None and self._coupled.status in (Status.INFEASIBLE, Status.UNKNOWN):
-            return self._coupled.status
-        if len(codes) and not self._served.any():
-            return Status.UNKNOWN if (codes == UNKNOWN).any() else Status.INFEASIBLE
-        if self._coupled is not None:
-            return Status.OPTIMAL if self.gap <= OPTIMAL_GAP and UNKNOWN not in codes else Status.FEASIBLE
-        return Status.OPTIMAL if np.isin(codes, (OPTIMAL, INFEASIBLE)).all() else Status.FEASIBLE
-
-    @cached_property
-    def objective(self) -> float:
-        """The sum of the lists' objectives, or NaN if no user has a list."""
-        if len(self._solution) and not self._served.any():
-            return math.nan
-        return math.fsum(self._solution.objective[self._served].tolist())
-
-    @cached_property
-    def bound(self) -> float:
-        """No lists that keep every rule have a greater objective."""
-        if self._coupled is not None:
-            return max(self._coupled.bound, self.objective)
-        possible = self._solution.codes != INFEASIBLE
-        return (
-            math.fsum(self._solution.bound[possible].tolist())
-            if possible.any() or not len(possible)
-            else -math.inf
-        )
-
-    @cached_property
-    def gap(self) -> float:
-        """The bound less the objective, over the magnitudes of the listed values."""
-        if math.isnan(self.objective):
-            return math.nan
-        return relative_gap(self.bound, self.objective, self._magnitude)
-
-    @property
-    def prices(self) -> pd.DataFrame:
-        """A row for each limit of the rules across users, with what one more place would be worth."""
-        return pd.DataFrame(columns=PRICE_COLUMNS) if self._coupled is None else self._coupled.prices
-
-    def describe(self) -> list[str]:
-        """How the run went, in a few sentences."""
-        whole = None if self._coupled is None else Whole(self.status, self.gap, self.prices)
-        return closing_lines(self._tally(), self._plan.settings, whole)
-
     def export(self, path: PathLike) -> pd.DataFrame:
         """Write the whole program, rules across users included, as `.lp` or `.mps`.
 
@@ -151,27 +184,18 @@ class Reranking:
         variables.insert(0, "variable", [f"y{number}" for number in range(len(positions))])
         return variables.reset_index(drop=True)
 
-    def __repr__(self) -> str:
-        served = f"{self._served.sum():,} of {len(self._solution):,} users served"
-        return f"<Reranking: {self.status}, {served}, objective {self.objective:.6g}, gap {self.gap:.2g}>"
-
     def _tally(self) -> Tally:
         plan, solution = self._plan, self._solution
         return Tally.of(
             solution.codes, solution.gap, solution.solver, plan.relaxed, self._short, plan.conflicts
         )
 
-    @cached_property
     def _magnitude(self) -> float:
         return float(np.abs(self._plan.batch.packed.values[self._ranked[0]]).sum())
 
     @cached_property
     def _ranked(self) -> tuple[Ints, Ints]:
         return in_list_order(self._plan.batch, self._solution.chosen)
-
-    @property
-    def _served(self) -> Bools:
-        return self._solution.codes <= FEASIBLE
 
     @property
     def _short(self) -> Bools:
