@@ -1,6 +1,6 @@
 """Time and memory of fitting and reranking a simulated log of lastfm-1k's size, and one ten times as large.
 
-    python experiments/bench_scale.py [--cluster]
+    python experiments/bench_scale.py [--cluster] [--repeat 3]
 
 Both have lastfm-1k's 79,125 items and its events per user, and 50 random candidates a user. Every run is a
 fresh process, warmed up on a tiny log. The target is at most 12 times the time and the memory. It needs Linux
@@ -91,7 +91,9 @@ def apart(function, *arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--cluster", action="store_true", help="also run on two Dask workers on this machine")
-    ways = [one_process, two_workers] if parser.parse_args().cluster else [one_process]
+    parser.add_argument("--repeat", type=int, default=3, help="show the fastest of so many runs")
+    arguments = parser.parse_args()
+    ways = [one_process, two_workers] if arguments.cluster else [one_process]
     with tempfile.TemporaryDirectory() as scratch:
         tiny, folders = Path(scratch) / "tiny", {scale: Path(scratch) / str(scale) for scale in (1, 10)}
         prepare(tiny, 20, 200, 2000)
@@ -102,7 +104,7 @@ def main():
         for way in ways:
             name, runs = way.__name__.replace("_", " "), []
             for scale, folder in folders.items():
-                runs.append(apart(way, tiny, folder))
+                runs.append(min(apart(way, tiny, folder) for _ in range(arguments.repeat)))
                 figures = "{:.1f} | {:,.0f} | {:,.0f} | {:.6f}".format(*runs[-1])
                 print(f"| {name} | {scale * EVENTS:,} | {figures} |", flush=True)
             ratios = " | ".join(f"{large / small:.1f}" for small, large in zip(*runs, strict=True))
