@@ -6,6 +6,7 @@ Everything runs on one thread, after a warm-up, except the simulated crowd, whic
 """
 
 import argparse
+import itertools
 import multiprocessing
 import re
 import time
@@ -25,7 +26,7 @@ from curiopt.reranking.rerank import programs
 from curiopt.reranking.shared_rows import whole_program
 from curiopt.rules import AtLeast, Exposure, ItemCapacity, MaxPerGroup
 
-PEER_LIMIT = 120
+PEER_LIMIT = 60
 
 
 @cache
@@ -40,9 +41,9 @@ def scored(data, n):
 
 
 def caps(data):
-    """Two per artist, 70 candidates, every user; the mean for one program. Target: 100 times faster than CBC."""
+    """Two per artist, 70 candidates, every fourth user; the mean for one program. Target: 100 times faster than CBC."""
     for theta in (0.5, 1.0):
-        problems = [p for p in programs(scored(data, 70), theta=theta, rules=[MaxPerGroup("artist", 2)])[0]]
+        problems = list(programs(scored(data, 70), theta=theta, rules=[MaxPerGroup("artist", 2)])[0])[::4]
         ours = curiopt.solve_batch(problems, solver="exact")
         problems = [
             problem for problem, status in zip(problems, ours.status, strict=True) if status == "optimal"
@@ -62,9 +63,9 @@ def caps(data):
         }
 
 
-def highs_on_the_whole(table, capacity):
+def highs_on_the_whole(plan):
     """HiGHS's own time to a gap of 0.5%, with its defaults otherwise, and the better of presolve on and off."""
-    system = whole_program(curiopt.rerank(table, rules=[ItemCapacity(capacity)])._plan, None)[0]
+    system = whole_program(plan, None)[0]
     rows, runs = LinearConstraint(system.matrix, system.lower, system.upper), [(np.inf, np.nan)]
     for presolve in (False, True):
         options = {"mip_rel_gap": 0.005, "presolve": presolve, "time_limit": min(min(runs)[0], PEER_LIMIT)}
@@ -78,24 +79,23 @@ def highs_on_the_whole(table, capacity):
 def capacity(data):
     """The time to a certified gap of 0.5%, 50 candidates. Target: 20 times sooner than HiGHS on the whole program.
 
-    Our time includes building the programs and the lists; that of HiGHS is its solve alone.
+    For each policy, the capacity is the least that can be kept. Our time includes building the programs and the
+    lists; that of HiGHS is its solve alone. "cost" is the objective lost to the rule.
     """
-    table = scored(data, 50)
-    free = curiopt.rerank(table)
-    busiest = free.lists["item_id"].value_counts().iloc[0]
-    for limit in (busiest // 2, busiest // 4, busiest // 8):
-        solve = partial(curiopt.rerank, table, rules=[ItemCapacity(limit)], gap=0.005, threads=1)
-        result, ours = solve(), median_seconds(lambda solve=solve: solve().lists)
-        row = {"capacity": limit, "priced items": (result.prices["price"] > 0).sum(), "status": result.status}
-        row |= {
-            "cost": gap(1 - result.objective / free.objective),
+    for policy in ("relax", "drop_budget"):
+        solve = partial(curiopt.rerank, scored(data, 50), on_infeasible=policy, gap=0.005, threads=1)
+        limit = next(n for n in itertools.count(1) if len(solve(rules=[ItemCapacity(n)]).lists))
+        ruled = partial(solve, rules=[ItemCapacity(limit)])
+        result, ours = ruled(), median_seconds(lambda ruled=ruled: ruled().lists)
+        peer, peer_gap = highs_on_the_whole(result._plan)
+        yield {
+            "on_infeasible": policy,
+            "capacity": limit,
+            "priced items": f"{(result.prices['price'] > 0).sum():,}",
+            "cost": gap(1 - result.objective / solve().objective),
             "gap": gap(result.gap),
             "time": duration(ours),
-        }
-        peer, peer_gap = highs_on_the_whole(table, limit) if len(result.lists) else (np.nan, np.nan)
-        shown = f"over {PEER_LIMIT} s" if peer == np.inf else duration(peer)
-        yield row | {
-            "HiGHS": shown,
+            "HiGHS": f"over {PEER_LIMIT} s" if peer == np.inf else duration(peer),
             "its gap": gap(peer_gap),
             "times sooner": f"{min(peer, PEER_LIMIT) / ours:,.0f}",
         }

@@ -24,9 +24,14 @@ NOVELTY, CURIOUSNESS, FREQUENCY, RECENCY, DISSIMILARITY = range(5)
 
 
 @kernel_with(forceinline=True)
+def _home(low: int, high: int, key: int) -> int:
+    return low + ((((key * 2654435769) & 0xFFFFFFFF) * (high - low)) >> 32)
+
+
+@kernel_with(forceinline=True)
 def _find(slots: Slots, low: int, high: int, key: int) -> int:
     """The slot that holds `key`, or the vacant one where it belongs. Every table has a vacancy."""
-    slot = low + ((((key * 2654435769) & 0xFFFFFFFF) * (high - low)) >> 32)
+    slot = _home(low, high, key)
     while slots[slot].key != key and slots[slot].key != VACANT:
         slot = slot + 1 if slot + 1 < high else low
     return slot
@@ -138,6 +143,14 @@ def score_user(
     """Score `items[first:stop]` for the user whose table is `slots[low:high]`. An item of -1 is unknown."""
     counts = np.empty(WIDTH, np.int64)
     ages = np.empty(WIDTH, np.int64)
+    # A request's memory is seldom in the cache. Reading it first, with no branch in the way, overlaps the waits.
+    for row in range(first, stop if len(keys) else first):
+        scores[NOVELTY, row] = keys[max(items[row], 0), ITEM] + keys[max(items[row], 0), WIDTH - 1]
+    for row in range(first, stop if len(keys) else first):
+        touched = 0
+        for place in range(WIDTH):
+            touched += slots[np.uint64(_home(low, high, keys[max(items[row], 0), place]))].key
+        scores[NOVELTY, row] = touched
     for row in range(first, stop):
         item = items[row]
         seen[row] = False

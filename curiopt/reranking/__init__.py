@@ -11,4 +11,5 @@ result       lists, summary and prices
 closing      the sentences that sum up a run
 rerank       the whole, for a table
 live         the whole, for one request
+    live_kernel  the usual request, in one compiled call
 """

@@ -1,7 +1,7 @@
 """One user's list for a live request, without DataFrames."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,15 +15,14 @@ from curiopt.data.ids import Codes, Vocabulary, id_order, id_text
 from curiopt.data.limits import check_candidates
 from curiopt.errors import InputError
 from curiopt.reranking.candidates import Candidates, warn_of_repeats
+from curiopt.reranking.live_kernel import all_distinct, pick
 from curiopt.reranking.ordering import arrange
-from curiopt.reranking.plan import Lightest, Ruled, in_list_order, settle, settle_ties
+from curiopt.reranking.plan import Lightest, Ruled, in_list_order, settle
 from curiopt.reranking.settings import SLACK, Settings, as_rules
 from curiopt.rules.base import Rule
 from curiopt.rules.columns import Table
 from curiopt_solvers.arrays import Floats, Ints
-from curiopt_solvers.batch import STATUSES
 from curiopt_solvers.dispatch import check_time_limit
-from curiopt_solvers.dispatch_batch import solve_batch
 from curiopt_solvers.protocol import SolverLike
 from curiopt_solvers.registry import resolve
 from curiopt_solvers.solution import Status
@@ -92,7 +91,9 @@ class Reranker:
             raise InputError(f"{shared[0]} spans all users, which one request cannot see. Use rerank for it.")
         check_time_limit(time_limit)
         self._curiosity, self._time_limit = curiosity, time_limit
-        self._solver = solver if solver == "auto" else resolve(solver)
+        self._solver = resolve(solver)
+        self._compiled = solver in ("auto", "exact")
+        self._slack = {"relax": self._settings.slack, "drop_budget": math.inf}.get(on_infeasible, math.nan)
         self._items = Table({})
 
     def rerank_one(
@@ -116,52 +117,49 @@ class Reranker:
             return _nothing(settings)
         candidates = self._candidates(user_id, ids, score, scored, columns)
         ruled = Ruled.of(candidates, settings)
-        plan = settle(candidates, settings, ruled, Lightest.of(ruled, candidates, limit, 1), limit, 1)
-        solution = solve_batch(plan.solvable(), solver=self._solver, time_limit=limit)
-        order = in_list_order(plan.batch, settle_ties(plan.batch, solution.chosen, len(ids)))[0]
-        positions, novelty, objective = (
-            candidates.rows[order],
-            candidates.novelty[order],
-            solution.objective.item(),
-        )
-        return LiveList(
+        k, conflict = ruled.batch.packed.k.item(), ""
+        status, solver, objective = Status.OPTIMAL, "exact", math.nan
+        if self._compiled and not ruled.batch.extras:
+            term = candidates.curiousness if settings.objective == "curiousness" else candidates.novelty
+            budget = math.inf if settings.c is None else settings.c * k * scored.atp
+            order, objective, bound, gap, budget, relaxed = pick(
+                ruled.batch.packed, candidates.relevance, term, settings.theta, budget, self._slack
+            )
+        if math.isnan(objective):
+            plan = settle(candidates, settings, ruled, Lightest.of(ruled, candidates, limit, 1), limit, 1)
+            found = plan.solve(self._solver, limit, 1)
+            order, solution = in_list_order(plan.batch, found.chosen)[0], found[0]
+            status, solver, conflict = solution.status, solution.solver, plan.conflicts.get(0, "")
+            objective, bound, gap = solution.objective, solution.bound, solution.gap
+            budget, relaxed = plan.batch.packed.budgets.item(), plan.relaxed.item()
+        positions, novelty = candidates.rows[order], candidates.novelty[order]
+        used = math.nan if math.isnan(objective) else math.fsum(novelty.tolist())
+        items = (
             [ids[position] for position in positions.tolist()],
             positions,
             novelty,
             candidates.curiousness[order],
-            STATUSES[solution.codes.item()],
-            objective,
-            solution.bound.item(),
-            solution.gap.item(),
-            solution.solver.item(),
-            plan.batch.packed.budgets.item(),
-            math.nan if math.isnan(objective) else math.fsum(novelty.tolist()),
-            plan.relaxed.item(),
-            plan.batch.packed.k.item() < settings.k,
-            plan.conflicts.get(0, ""),
+        )
+        return LiveList(
+            *items, status, objective, bound, gap, solver, budget, used, relaxed, k < settings.k, conflict
         )
 
     def _candidates(
         self, user_id: object, ids: list[Any], score: Floats, scored: LiveScores,
         columns: Mapping[str, ArrayLike] | None,
     ) -> Candidates:  # fmt: skip
-        item, items = _codes(ids, score)
-        rows, offsets, relevance = arrange(
-            np.zeros(len(ids), np.int32), item, 1, len(ids), score, scored.novelty
-        )
+        item, items = _codes(ids, score, scored.item_codes)
+        user = np.zeros(len(ids), np.int32)
+        rows, offsets, relevance = arrange(user, item, 1, len(ids), score, scored.novelty)
         warn_of_repeats(len(ids) - len(rows))
         tables: Any = ()
         if self._settings.rules:
             table = self._items
             if table.columns is not scored.item_table:
                 table = self._items = Table(scored.item_table)
-            own = {"item_id": items.ids[item], "score": score, "seen": scored.seen}
-            own |= {
-                "novelty": scored.novelty,
-                "curiousness": scored.curiousness,
-                "known_item": scored.item_codes >= 0,
-            }
-            own = {name: _column(name, cells, len(ids)) for name, cells in (columns or {}).items()} | own
+            own = {name: _column(name, cells, len(ids)) for name, cells in columns.items()} if columns else {}
+            own.update(item_id=items.ids[item], score=score, seen=scored.seen)
+            own.update(novelty=scored.novelty, curiousness=scored.curiousness)
             tables = ((Table(own), rows), (table, scored.item_codes[rows]))
         users = Vocabulary(np.array((user_id,), object))
         novelty, curiousness, atp = scored.novelty[rows], scored.curiousness[rows], np.array((scored.atp,))
@@ -173,7 +171,7 @@ class Reranker:
 def _listed(item_ids: Iterable[Any]) -> list[Any]:
     if isinstance(item_ids, np.ndarray):
         item_ids = item_ids.tolist()
-    if isinstance(item_ids, str | set | frozenset) or not isinstance(item_ids, Iterable):
+    if type(item_ids) is not list and (isinstance(item_ids, str | Set) or not isinstance(item_ids, Iterable)):
         raise InputError(f"item_ids must be a list of ids, not {type(item_ids).__name__}.")
     ids = list(item_ids)
     check_candidates(len(ids))
@@ -187,14 +185,14 @@ def _checked_scores(scores: ArrayLike, count: int) -> Floats:
         raise InputError(f"scores must hold numbers: {error}") from None
     if score.shape != (count,):
         raise InputError(f"scores has shape {score.shape}; give one score for each of the {count} item_ids.")
-    if not (finite := np.isfinite(score)).all():
-        raise InputError(f"scores[{finite.argmin()}] is {score[finite.argmin()]}, not a finite number.")
+    if count and not math.isfinite(score[first := np.isfinite(score).argmin()]):
+        raise InputError(f"scores[{first}] is {score[first]}, not a finite number.")
     return score
 
 
-def _codes(ids: list[Any], score: Floats) -> tuple[Codes, Vocabulary]:
+def _codes(ids: list[Any], score: Floats, known: Codes) -> tuple[Codes, Vocabulary]:
     """The candidates' codes. They need follow the ids' order only where scores tie or an id repeats."""
-    if len(set(score.tolist())) == len(set(ids)) == len(ids) and len(set(map(type, ids))) == 1:
+    if all_distinct(score, known):
         return np.arange(len(ids), dtype=np.int32), Vocabulary(np.fromiter(ids, object, len(ids)))
     texts = [id_text(item) for item in ids]
     code = {text: place for place, text in enumerate(sorted(set(texts), key=id_order))}

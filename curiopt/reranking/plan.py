@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -38,11 +39,11 @@ class Ruled:
     def of(cls, candidates: Candidates, settings: Settings) -> "Ruled":
         rules = [rule for rule in settings.rules if isinstance(rule, ListRule)]
         bans = [rule._banned(candidates) for rule in rules if isinstance(rule, Ban)]
-        sizes = candidates.totals(~np.logical_or.reduce(bans)) if bans else candidates.sizes
+        sizes = candidates.totals(~reduce(np.logical_or, bans)) if bans else candidates.sizes
         k = np.minimum(sizes, settings.k)
         members = [Member(rule.name, rule._compile(candidates, k)) for rule in rules]
         novelty = candidates.novelty
-        plain = Packed(novelty, novelty, candidates.offsets, k, np.full(len(k), math.inf))
+        plain = Packed(novelty, novelty, candidates.offsets, k, k + math.inf)
         return cls(assemble(plain, [part for member in members for part in member.constraints]), members)
 
     def programs(self, candidates: Candidates, settings: Settings) -> ProblemBatch:

@@ -39,7 +39,7 @@ class MaxPerGroup(ListRule):
         groups = offers.read(self.name, self.column, columns.groups, self.separator)
         if groups.shape[1] > 1:
             groups = groups[:, : max(1, np.count_nonzero((groups >= 0).any(axis=0)))]
-        return [Caps(self.name, offers.offsets, groups, np.full(len(k), self.limit))]
+        return [Caps(self.name, offers.offsets, groups, np.minimum(k, self.limit))]
 
 
 @dataclass(frozen=True, repr=False)

@@ -23,7 +23,9 @@ from curiopt_solvers.solution import OPTIMAL_GAP, Status, relative_gap
 ROUNDS = (12, 12, 24, 48, 96)
 # Steps and penalties are shares of the range of the values.
 FIRST_STEP, GROWTH, SHRINKAGE, LEAST_STEP = 0.04, 1.25, 0.5, 1e-7
-FIRST_PENALTY, ESCALATION, MOST_SWEEPS = 0.004, 1.6, 300
+FIRST_PENALTY, ESCALATION = 0.004, 1.6
+# Repair gives up after this many sweeps that do not lower the total excess.
+PATIENCE = 200
 DISCOUNTS = (0.9, 0.7, 0.35, 0.0)
 # Prices stop here, where sums still hold the values' digits.
 HIGHEST_PRICE = 1e5
@@ -122,8 +124,11 @@ class _Search:
     def find_lists(self) -> None:
         """Repair the present selections and improve them, or else look for a proof that none can be."""
         prices, penalties = self.priced_at, np.full(len(self.limits), FIRST_PENALTY * self.scale)
-        for _ in range(MOST_SWEEPS):
+        least, idle = math.inf, 0
+        while idle < PATIENCE:
             broken = self.excess > 0
+            total = int(self.excess[broken].sum())
+            least, idle = min(least, total), 0 if total < least else idle + 1
             if not broken.any() or self._late() or penalties.max() > HIGHEST_PRICE * self.scale:
                 break
             self._sweep(prices, prices + penalties, broken, releasing=True)

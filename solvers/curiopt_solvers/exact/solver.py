@@ -41,7 +41,7 @@ def _take_incumbent(space: Workspace, packed: Packed, problem: int, claims: Clai
 
 
 @kernel
-def _advance(
+def advance(
     space: Workspace, packed: Packed, first: int, last: int, action: int, tolerance: float, claims: Claims
 ) -> int:
     """Search the unsettled programs from `first` on, and return the one that outlasts its slice, or `last`.
@@ -99,11 +99,11 @@ class Exact(CompiledSolver):
         if not attempt_all(packed, programs.start, programs.stop, n, claims):
             return
         space = allocate(n, k)
-        problem = _advance(space, packed, programs.start, programs.stop, START, TIGHT, claims)
+        problem = advance(space, packed, programs.start, programs.stop, START, TIGHT, claims)
         while problem < programs.stop:
             now = started if len(programs) == 1 else time.perf_counter()
             self._persist(space, packed, problem, now + (math.inf if limit is None else limit), claims)
-            problem = _advance(space, packed, problem + 1, programs.stop, START, TIGHT, claims)
+            problem = advance(space, packed, problem + 1, programs.stop, START, TIGHT, claims)
 
     def _persist(
         self, space: Workspace, packed: Packed, problem: int, deadline: float, claims: Claims
@@ -115,7 +115,7 @@ class Exact(CompiledSolver):
             if action == RESUME and spent == 3:
                 going = self._start_again(space, packed, problem, deadline, claims)
             else:
-                going = _advance(space, packed, problem, problem + 1, action, LOOSE, claims) == problem
+                going = advance(space, packed, problem, problem + 1, action, LOOSE, claims) == problem
             spent += 1
 
     def _start_again(
@@ -145,6 +145,6 @@ class Exact(CompiledSolver):
         budgets = packed.budgets.copy()
         budgets[problem] = budget
         return (
-            _advance(space, packed._replace(budgets=budgets), problem, problem + 1, START, LOOSE, claims)
+            advance(space, packed._replace(budgets=budgets), problem, problem + 1, START, LOOSE, claims)
             == problem
         )

@@ -1,0 +1,72 @@
+"""The usual live request in one compiled call: what `plan` does for a batch, without Python between the steps."""
+
+import math
+
+import numpy as np
+
+from curiopt.data.ids import Codes
+from curiopt.reranking.ordering import prefer_earlier, ranked
+from curiopt_solvers.arrays import Floats, Ints
+from curiopt_solvers.batch import OPTIMAL
+from curiopt_solvers.check import TOLERANCE
+from curiopt_solvers.check_packed import recheck
+from curiopt_solvers.exact.quick import attempt_all
+from curiopt_solvers.exact.solver import START, advance
+from curiopt_solvers.exact.workspace import TIGHT, allocate
+from curiopt_solvers.jit import kernel
+from curiopt_solvers.packed import Claims, Packed
+
+MOST_COMPARED = 2000
+
+_allocate = kernel(allocate)
+
+
+@kernel
+def all_distinct(score: Floats, known: Codes) -> bool:
+    """Whether a request is surely free of tied scores and repeated items. Unknown items have the code -1."""
+    if len(score) > MOST_COMPARED:
+        return False
+    alike = 0
+    for item in range(len(score)):
+        for other in range(item):
+            alike += (score[item] == score[other]) | (known[item] == known[other])
+    return alike == 0
+
+
+@kernel
+def pick(
+    ruled: Packed, relevance: Floats, term: Floats, theta: float, budget: float, slack: float
+) -> tuple[Ints, float, float, float, float, bool]:
+    """One user's list: its positions, objective, bound, gap and budget, and whether that was relaxed.
+
+    `ruled` holds the novelty, k and the rules. A budget that nothing fits is raised by `slack` an item above
+    the least. The objective is NaN if `slack` is, in that case, or if one slice of work gave no proof.
+    """
+    n, k, novelty = len(relevance), ruled.k[0], ruled.weights
+    values, budgets, figures, codes = np.empty(n), np.empty(1), np.empty((3, 1)), np.empty(1, np.int8)
+    packed = Packed(values, novelty, ruled.offsets, ruled.k, budgets, ruled.groups, ruled.limits, ruled.fixed)
+    claims = Claims(np.empty(n, np.bool_), np.empty(1), np.empty(1), np.empty(1))
+    first, last, scratch = np.int64(0), np.int64(1), np.empty(n + 1, np.int32)
+    relaxed = proved = False
+    # First the lightest list, which says whether the budget can be met, and then the best.
+    for turn in range(1 if budget == math.inf else 0, 2):
+        budgets[0] = budget if turn else math.inf
+        for item in range(n):
+            values[item] = (1 - theta) * relevance[item] + theta * term[item] if turn else -novelty[item]
+            claims.chosen[item] = False
+        proved = not math.isnan(budget) and (
+            attempt_all(packed, first, last, n, claims) == 0
+            or advance(_allocate(n, k), packed, first, last, np.int64(START), TIGHT, claims) == last
+        )
+        proved = proved and recheck(packed, claims, first, last, scratch, figures, codes) < 0
+        if not (proved := proved and codes[0] == OPTIMAL):
+            break
+        if not turn:
+            least, magnitude = 0.0 - figures[0, 0], 0.0
+            for item in range(n):
+                magnitude += abs(novelty[item]) * claims.chosen[item]
+            relaxed = least - TOLERANCE * magnitude > budget
+            budget = least + slack * k if relaxed else budget
+    prefer_earlier(values, novelty, ruled.offsets, ruled.groups, ruled.limits, ruled.fixed, claims.chosen, n)
+    order = ranked(values, ruled.offsets, claims.chosen, scratch[:0])[0]
+    return order, figures[0, 0] if proved else math.nan, figures[1, 0], figures[2, 0], budget, relaxed
