@@ -41,7 +41,7 @@ def scored(data, n):
 
 
 def caps(data):
-    """Two per artist, 70 candidates, every fourth user; the mean for one program. Target: 100 times faster than CBC."""
+    """Two per artist, 70 candidates, every fourth user; means. Target: 100 times faster than CBC."""
     for theta in (0.5, 1.0):
         problems = list(programs(scored(data, 70), theta=theta, rules=[MaxPerGroup("artist", 2)])[0])[::4]
         ours = curiopt.solve_batch(problems, solver="exact")

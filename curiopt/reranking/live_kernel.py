@@ -13,7 +13,7 @@ from curiopt_solvers.check_packed import recheck
 from curiopt_solvers.exact.quick import attempt_all
 from curiopt_solvers.exact.solver import START, advance
 from curiopt_solvers.exact.workspace import TIGHT, allocate
-from curiopt_solvers.jit import kernel
+from curiopt_solvers.jit import kernel, wide
 from curiopt_solvers.packed import Claims, Packed
 
 MOST_COMPARED = 2000
@@ -46,7 +46,7 @@ def pick(
     values, budgets, figures, codes = np.empty(n), np.empty(1), np.empty((3, 1)), np.empty(1, np.int8)
     packed = Packed(values, novelty, ruled.offsets, ruled.k, budgets, ruled.groups, ruled.limits, ruled.fixed)
     claims = Claims(np.empty(n, np.bool_), np.empty(1), np.empty(1), np.empty(1))
-    first, last, scratch = np.int64(0), np.int64(1), np.empty(n + 1, np.int32)
+    first, last, scratch = wide(0), wide(1), np.empty(n + 1, np.int32)
     relaxed = proved = False
     # First the lightest list, which says whether the budget can be met, and then the best.
     for turn in range(1 if budget == math.inf else 0, 2):
@@ -56,7 +56,7 @@ def pick(
             claims.chosen[item] = False
         proved = not math.isnan(budget) and (
             attempt_all(packed, first, last, n, claims) == 0
-            or advance(_allocate(n, k), packed, first, last, np.int64(START), TIGHT, claims) == last
+            or advance(_allocate(n, k), packed, first, last, wide(START), TIGHT, claims) == last
         )
         proved = proved and recheck(packed, claims, first, last, scratch, figures, codes) < 0
         if not (proved := proved and codes[0] == OPTIMAL):

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from curiopt.data.ids import Codes
 from curiopt_solvers.arrays import Bools, Flags, Floats, Ints
-from curiopt_solvers.jit import kernel, step
+from curiopt_solvers.jit import kernel, step, wide
 
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
@@ -80,7 +80,7 @@ def _slot(table: Ints, mask: int, values: Floats, weights: Floats, position: int
     """Where the hash table keeps the items with this one's value and weight. An empty slot holds -1."""
     value, weight = values[position], weights[position]
     bits = np.float64(value + 0.7853981633974483 * weight + 0.0).view(np.uint64)
-    slot = np.int64((bits * _SCRAMBLE) >> np.uint64(40)) & mask
+    slot = wide((bits * _SCRAMBLE) >> np.uint64(40)) & mask
     while table[slot] >= 0 and (values[table[slot]] != value or weights[table[slot]] != weight):
         slot = (slot + 1) & mask
     return int(slot)

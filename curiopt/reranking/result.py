@@ -205,7 +205,7 @@ class Reranking(Outcome):
         """Whether a user's best list without the budget is better, and over it."""
         batch, solution = self._plan.batch, self._solution
         proved_slack = (solution.multiplier == 0) & (solution.solver == "exact")
-        binding = self._served & (batch.packed.budgets < math.inf) & ~proved_slack
+        binding: Bools = self._served & (batch.packed.budgets < math.inf) & ~proved_slack
         if len(users := binding.nonzero()[0]):
             free = subset(revised(batch, budgets=np.full(len(batch), math.inf)), users)[0]
             best = solve_batch(free, time_limit=self._time_limit)

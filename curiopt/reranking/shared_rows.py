@@ -57,7 +57,8 @@ class SharedRows:
             numbers.append({key: len(signs) + place for place, key in enumerate(keys)})
             signs += [-1 if least else 1] * len(keys)
             counts = [
-                limit * places if isinstance(limit, Fraction) else limit for limit in map(merged.get, keys)
+                limit * places if isinstance(limit, Fraction) else limit
+                for limit in map(merged.__getitem__, keys)
             ]
             limits += [math.floor(-count if least else count) for count in counts]
             side, whole = "at least" if least else "at most", isinstance(rule, Exposure)

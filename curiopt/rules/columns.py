@@ -26,7 +26,7 @@ class Table:
 
     def __init__(self, columns: pd.DataFrame | Mapping[str, Column]) -> None:
         self.columns = columns
-        self.names = list(columns)
+        self.names: list[Any] = list(columns)
         self._read: dict[Hashable, NDArray[Any]] = {}
 
     def read(self, name: str, reader: Reader, *arguments: Hashable) -> NDArray[Any]:

@@ -135,7 +135,7 @@ def subset(batch: ProblemBatch, numbers: Ints) -> tuple[ProblemBatch, Ints]:
     sizes = packed.offsets[numbers + 1] - packed.offsets[numbers]
     offsets = np.append(0, sizes.cumsum())
     positions = np.arange(offsets[-1]) + (packed.offsets[numbers] - offsets[:-1]).repeat(sizes)
-    rules = (array[positions] if len(array) else array for array in packed[5:])
+    rules: Iterator[Any] = (array[positions] if len(array) else array for array in packed[5:])
     values, weights = packed.values[positions], packed.weights[positions]
     part = Packed(values, weights, offsets, packed.k[numbers], packed.budgets[numbers], *rules)
     extras = tuple(_Part(extra, numbers, positions, len(packed.values)) for extra in batch.extras)

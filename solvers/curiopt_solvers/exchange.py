@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from curiopt_solvers.exact.workspace import Record, Workspace, offer, swap
-from curiopt_solvers.jit import step
+from curiopt_solvers.jit import step, wide
 
 # Each round compares every chosen item with every other, so large programs get fewer rounds.
 MOST_COMPARISONS = 2_000_000
@@ -18,7 +18,7 @@ def _best_exchange(space: Workspace, cell: Record, slack: float) -> tuple[int, i
     A selection over its budget takes the least loss that makes it fit.
     """
     items, groups = space.items, space.groups
-    start, middle = np.int64(cell.start), np.int64(cell.start + cell.count)
+    start, middle = wide(cell.start), wide(cell.start + cell.count)
     best, leaving, entering, least = 0.0 if slack >= 0 else -math.inf, -1, -1, math.inf
     for inside in range(start, middle):
         least = min(least, items[inside].value)
@@ -38,7 +38,7 @@ def _best_exchange(space: Workspace, cell: Record, slack: float) -> tuple[int, i
 def improve(space: Workspace, frame: Record, cell: Record) -> None:
     """Starting from the cell's first `count` items, exchange while that helps, and offer each result."""
     state, items, groups = space.states[0], space.items, space.groups
-    start, count, size = np.int64(cell.start), np.int64(cell.count), np.int64(cell.stop - cell.start)
+    start, count, size = wide(cell.start), wide(cell.count), wide(cell.stop - cell.start)
     for _ in range(2 + MOST_COMPARISONS // max(count * size, 1)):
         value, weight = frame.held_value, frame.held_weight
         for slot in range(count):

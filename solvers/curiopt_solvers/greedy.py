@@ -14,14 +14,14 @@ from curiopt_solvers.constraints import Kind
 from curiopt_solvers.exact.selection import select
 from curiopt_solvers.exact.workspace import Record, Workspace, allocate, load, offer, report, swap
 from curiopt_solvers.exchange import MOST_COMPARISONS, improve
-from curiopt_solvers.jit import kernel, step
+from curiopt_solvers.jit import kernel, step, wide
 from curiopt_solvers.packed import Claims, Packed
 
 
 @step
 def _fill(space: Workspace, root: Record, cell: Record) -> None:
     """Replace the lightest items, which are at the cell's front, by the greedy choice."""
-    items, count = space.items, np.int64(cell.count)
+    items, count = space.items, wide(cell.count)
     left = space.states[0].budget - root.held_weight
     # Past this many places a pass for each would take seconds, so the rest keep their light items.
     kept = max(0, count - 10 * MOST_COMPARISONS // cell.stop)

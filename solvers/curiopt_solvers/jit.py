@@ -8,8 +8,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Makes any number a 64-bit integer inside a kernel. numba compiles a step anew for each narrower type, and for
+# each literal, that it is called with.
+wide = cast(Callable[[Any], int], np.int64)
 
 
 def kernel_with(**options: Any) -> Callable[[Function], Function]:

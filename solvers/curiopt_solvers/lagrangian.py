@@ -13,7 +13,7 @@ from curiopt_solvers.exact.branching import IN_HEAVY, IN_LIGHT, fix, mark
 from curiopt_solvers.exact.relaxation import OPEN, relax
 from curiopt_solvers.exact.workspace import Workspace, allocate, load, report, swap
 from curiopt_solvers.exchange import improve
-from curiopt_solvers.jit import kernel
+from curiopt_solvers.jit import kernel, wide
 from curiopt_solvers.packed import Claims, Packed
 
 UNLIMITED_WORK = 2**62
@@ -25,14 +25,14 @@ def _solve(space: Workspace, packed: Packed, first: int, last: int, claims: Clai
     for problem in range(first, last):
         if not load(space, packed, problem, 0.0):
             root.bound = -np.inf
-        elif relax(space, root, np.int64(UNLIMITED_WORK)) == OPEN:  # type: ignore[arg-type]
+        elif relax(space, root, wide(UNLIMITED_WORK)) == OPEN:
             mark(space, root)
             fix(space, root, cell)
             for side in (IN_LIGHT, IN_HEAVY):
-                front = np.int64(cell.start)
+                front = wide(cell.start)
                 for position in range(cell.start, cell.stop):
                     if space.given[space.items[position].index].mark & side:
-                        swap(space.items, front, np.int64(position))
+                        swap(space.items, front, wide(position))
                         front += 1
                 improve(space, root, cell)
         report(space, packed, problem, root.bound, claims)

@@ -12,7 +12,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from curiopt_solvers.arrays import Floats, Ints
-from curiopt_solvers.jit import inlined
+from curiopt_solvers.jit import inlined, wide
 
 if TYPE_CHECKING:
 
@@ -78,7 +78,7 @@ def best(scores: Floats, n: int, k: int, pivot: int, chosen: Ints, level: Ints, 
     words, seed = (n + 63) >> 6, np.uint64(n)
     for word in range(words):
         undecided[word] = -1
-    undecided[words - 1] = np.int64(np.uint64(2**64 - 1) >> np.uint64(-n & 63))
+    undecided[words - 1] = wide(np.uint64(2**64 - 1) >> np.uint64(-n & 63))
     while True:
         score, above, reaching = scores[np.uint64(pivot)], 0, 0
         for word in range(words):
@@ -87,14 +87,14 @@ def best(scores: Floats, n: int, k: int, pivot: int, chosen: Ints, level: Ints, 
             above, reaching = above + population(over), reaching + population(reach)
         if (above <= k) & (k <= reaching):
             break
-        higher = -np.int64(above > k)
+        higher = -wide(above > k)
         for word in range(words):
             undecided[word] &= (chosen[word] & higher) | ~(level[word] | higher)
         seed = seed * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        word = np.int64(((seed >> np.uint64(16)) & np.uint64(2**32 - 1)) * np.uint64(words) >> np.uint64(32))
+        word = wide(((seed >> np.uint64(16)) & np.uint64(2**32 - 1)) * np.uint64(words) >> np.uint64(32))
         while undecided[np.uint64(word)] == 0:
             word = word + 1 if word + 1 < words else 0
-        pivot = 64 * word + first_from(undecided[np.uint64(word)], np.int64(seed >> np.uint64(58)))
+        pivot = 64 * word + first_from(undecided[np.uint64(word)], wide(seed >> np.uint64(58)))
     word = 0
     for _ in range(k - above):
         while level[np.uint64(word)] == chosen[np.uint64(word)]:

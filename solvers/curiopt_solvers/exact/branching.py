@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from curiopt_solvers.exact.workspace import Record, Workspace, hold, swap
-from curiopt_solvers.jit import step
+from curiopt_solvers.jit import step, wide
 
 IN_LIGHT, IN_HEAVY, IN_BOTH = 1, 2, 3
 
@@ -44,7 +44,7 @@ def mark(space: Workspace, frame: Record) -> None:
 def fix(space: Workspace, frame: Record, cell: Record) -> None:
     """Shrink a cell by the items whose exchange would cost more than the node has to spare."""
     state, items, groups = space.states[0], space.items, space.groups
-    start, stop, count = np.int64(cell.start), np.int64(cell.stop), np.int64(cell.count)
+    start, stop, count = wide(cell.start), wide(cell.stop), wide(cell.count)
     spare = frame.last_bound - state.cutoff
     cell.threshold = worst_in = items[start].score
     best_out, cheapest = -math.inf, math.inf
@@ -67,7 +67,7 @@ def fix(space: Workspace, frame: Record, cell: Record) -> None:
         else:
             cheapest = min(cheapest, cost)
     if state.capped:
-        count_members(space, start, kept, np.int64(1))
+        count_members(space, start, kept, wide(1))
     first = start
     for position in range(start, start + count):
         item = items[np.uint64(position)]
@@ -81,7 +81,7 @@ def fix(space: Workspace, frame: Record, cell: Record) -> None:
             swap(items, first, position)
             first += 1
     if state.capped:
-        count_members(space, start, kept, np.int64(0))
+        count_members(space, start, kept, wide(0))
     state.ceiling = max(state.ceiling, frame.last_bound - cheapest)
     cell.start, cell.stop, cell.count = first, kept, count - (first - start)
 
@@ -106,14 +106,14 @@ def _partition(space: Workspace, cell: Record, low: int, high: int) -> tuple[int
     A group whose cap can bind moves whole, by its mean weight, so that each cap stays inside one cell.
     """
     items, given, capped = space.items, space.given, space.states[0].capped
-    start, stop, count = np.int64(cell.start), np.int64(cell.stop), np.int64(cell.count)
+    start, stop, count = wide(cell.start), wide(cell.stop), wide(cell.count)
     lowest, highest = given[items[low].index].weight, given[items[high].index].weight
     cut = 0.5 * (lowest + highest)
     if cut >= highest:
         cut = lowest
     low_group, high_group = items[low].group, items[high].group
     if capped:
-        count_members(space, start, stop, np.int64(1))
+        count_members(space, start, stop, wide(1))
     alone = low_group == high_group and can_bind(space.groups[low_group], count)
     middle, in_light, in_heavy = start, 0, 0
     for position in range(start, stop):
@@ -131,7 +131,7 @@ def _partition(space: Workspace, cell: Record, low: int, high: int) -> tuple[int
             swap(items, middle, position)
             middle += 1
     if capped:
-        count_members(space, start, stop, np.int64(0))
+        count_members(space, start, stop, wide(0))
     return middle, in_light, in_heavy
 
 
@@ -164,7 +164,7 @@ def branch(space: Workspace, frame: Record) -> bool:
     """Fix what can be fixed in an open node, and split a cell. False if there is nowhere to split."""
     state, lists, given, held = space.states[0], space.lists, space.given, frame.held
     mark(space, frame)
-    end, widest, chosen, low, high = frame.first, 0.0, np.int64(-1), np.int64(0), np.int64(0)
+    end, widest, chosen, low, high = frame.first, 0.0, wide(-1), wide(0), wide(0)
     for number in range(frame.first, frame.first + frame.cells):
         cell = space.cells[number]
         state.work += 3 * (cell.stop - cell.start)

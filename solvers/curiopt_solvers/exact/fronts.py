@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from curiopt_solvers.arrays import Floats
 from curiopt_solvers.exact.workspace import Records
-from curiopt_solvers.jit import step
+from curiopt_solvers.jit import step, wide
 
 # `loss` is how far a partial selection has fallen below the bound. `link` leads to its items.
 PARTIAL = np.dtype([("key", "i8"), ("value", "f8"), ("loss", "f8"), ("link", "i8")], align=True)
@@ -45,13 +45,13 @@ def decide(
         takes += np.uint64(loss + taking < rooms[np.uint64((own + key) >> bits)])
     old[skips].key = old[takes].key = LAST_KEY
     skip, take, end, last, best = 0, size + 1, 0, -LAST_KEY, 0.0
-    for _ in range(np.int64(skips + takes) - size - 1):
-        took = np.int64(old[np.uint64(take)].key < old[np.uint64(skip)].key)
+    for _ in range(wide(skips + takes) - size - 1):
+        took = wide(old[np.uint64(take)].key < old[np.uint64(skip)].key)
         source = old[np.uint64(skip + ((take - skip) & -took))]
         skip, take = skip + 1 - took, take + took
         own, worth, loss, link = source.key, source.value, source.loss, source.link
         if (worth > best + grain) | (own >> bits != last >> bits):
-            near = np.int64(np.uint64(own - last) <= np.uint64(blur))
+            near = wide(np.uint64(own - last) <= np.uint64(blur))
             lift = (own - last) & -near
             end, own, loss = end - near, own - lift, max(loss - rate * lift, 0.0)
             entry = new[np.uint64(end)]

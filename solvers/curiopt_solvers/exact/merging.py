@@ -18,7 +18,7 @@ from curiopt_solvers.arrays import Floats, Ints
 from curiopt_solvers.exact.branching import can_bind, count_members
 from curiopt_solvers.exact.fronts import PARTIAL, Links, decide
 from curiopt_solvers.exact.workspace import Record, Records, Workspace, offer
-from curiopt_solvers.jit import inlined, kernel_with, step
+from curiopt_solvers.jit import inlined, kernel_with, step, wide
 
 # With these, an attempt touches at most 96 MB of fronts and 64 MB of links.
 MOST_PARTIALS = 1_000_000
@@ -41,7 +41,7 @@ def _span(space: Workspace, frame: Record, number: int) -> tuple[int, int, int]:
     """A cell's start, stop and count, with the two parts of the split taken as one."""
     cell = space.cells[frame.first + number]
     last = space.cells[frame.first + number + (number == frame.cells - 2)]
-    return np.int64(cell.start), np.int64(last.stop), np.int64(cell.count)  # type: ignore[return-value]
+    return wide(cell.start), wide(last.stop), wide(cell.count)
 
 
 @inlined
@@ -66,7 +66,7 @@ def _lay_out(space: Workspace, frame: Record, steps: Steps) -> tuple[float, floa
     for number in range(frame.cells - 1):
         start, stop, count = _span(space, frame, number)
         threshold = space.cells[frame.first + number].threshold
-        count_members(space, start, stop, np.int64(1))
+        count_members(space, start, stop, wide(1))
         bound += count * threshold
         for position in range(start, stop):
             groups[items[position].group].slot = -1
@@ -89,7 +89,7 @@ def _lay_out(space: Workspace, frame: Record, steps: Steps) -> tuple[float, floa
         for position in range(start, stop):
             groups[items[position].group].used = groups[items[position].group].members = 0
         steps.ends[number] = end
-    slot = np.int64(0)
+    slot = wide(0)
     while slot < end:
         stop, cap = slot + steps.left[slot], steps.caps[slot]
         toll = _toll(steps.gains, slot, stop, cap) if cap >= 0 else 0.0
@@ -150,12 +150,12 @@ def _meet(
     if kinds > len(rooms):
         return False
     # Weights are rounded down to whole units, so no pair that fits is missed.
-    bits = 61 - np.int64(math.log2(kinds) + 1)
+    bits = 61 - wide(math.log2(kinds) + 1)
     unit, middle = max(heaviest * (state.k + 2) / 2.0 ** (bits - 2), 1e-300), 1 << (bits - 1)
     # Half of the tolerance goes to pruning, and half to merging partials whose values differ by rounding.
     half = 0.5 * (state.cutoff - state.best)
     spare, grain = bound - state.best - half, half / steps.ends[frame.cells - 2]
-    row, other, idle, size, other_size, linked, slot = 0, 1, 2, np.int64(1), np.int64(1), np.int64(0), 0
+    row, other, idle, size, other_size, linked, slot = 0, 1, 2, wide(1), wide(1), wide(0), 0
     for side in range(2):
         empty = fronts[side, 0]
         empty.key, empty.value, empty.loss, empty.link = middle, 0.0, 0.0, -1
@@ -179,17 +179,17 @@ def _meet(
                 for taken in range(stride):
                     possible = 0 <= due < left and count - (end - slot - 1) <= taken <= count - due
                     rooms[(due + 1) * stride + taken] = spare if possible else -math.inf
-            key = ((1 - stride * (cap >= 0)) << bits) + np.int64(math.floor(item.weight / unit)) - 1
+            key = ((1 - stride * (cap >= 0)) << bits) + wide(math.floor(item.weight / unit)) - 1
             size, linked = decide(
-                fronts[row], size, fronts[idle], links, linked, rooms, bits, np.int64(item.index), key, item.value,
-                steps.gains[slot], grain, np.int64(0), 0.0,
+                fronts[row], size, fronts[idle], links, linked, rooms, bits, wide(item.index), key, item.value,
+                steps.gains[slot], grain, wide(0), 0.0,
             )  # fmt: skip
             row, idle = idle, row
         slot = end
         _copy(fronts[row], size, 0, -((stride + count) << bits), 0)
     room = min(max((state.budget - frame.held_weight) / unit, -middle), middle)
     if not _pair(
-        space, frame, fronts[row, :size], fronts[other, :other_size], links, 2 * middle + np.int64(room) + 2
+        space, frame, fronts[row, :size], fronts[other, :other_size], links, 2 * middle + wide(room) + 2
     ):
         return False
     state.ceiling = max(state.ceiling, min(bound, state.best + 2 * half))

@@ -20,7 +20,7 @@ from curiopt_solvers.exact.bits import best, compare, members, pad, population
 from curiopt_solvers.exact.fronts import PARTIAL, Links, decide
 from curiopt_solvers.exact.relaxation import MOST_PROBES
 from curiopt_solvers.exact.workspace import EPSILON, TIGHT, Records
-from curiopt_solvers.jit import inlined, kernel, step
+from curiopt_solvers.jit import inlined, kernel, step, wide
 from curiopt_solvers.packed import Claims, Packed
 from curiopt_solvers.summation import add, within
 
@@ -52,7 +52,7 @@ def _largest(numbers: Floats) -> float:
     """The greatest magnitude. Floats of one sign sort as their bits do, and on those the loop is vectorised."""
     largest = 0
     for item in range(len(numbers)):
-        largest = max(largest, np.float64(numbers[item]).view(np.int64) & (2**63 - 1))
+        largest = max(largest, wide(np.float64(numbers[item]).view(np.int64)) & (2**63 - 1))
     return float(np.int64(largest).view(np.float64))
 
 
@@ -134,9 +134,7 @@ def _cheapest_flips(n: int, border: float, gap: float, scratch: Scratch) -> int:
         sets[NEAR, word] = compare(scores, word, -gap)[0]
         count += population(sets[NEAR, word])
     if count > MOST_FLIPS:
-        beyond = -scores[
-            best(scores, n, np.int64(MOST_FLIPS), n >> 1, sets[NEAR], sets[LEVEL], sets[UNDECIDED])
-        ]
+        beyond = -scores[best(scores, n, wide(MOST_FLIPS), n >> 1, sets[NEAR], sets[LEVEL], sets[UNDECIDED])]
     count = members(sets[NEAR], words, items)
     costs, seen = figures[COSTS], scratch.flips[1]
     for slot in range(count):
@@ -169,14 +167,14 @@ def _expand(
     """
     fronts, links, figures, rooms = scratch.fronts, scratch.links, scratch.figures, scratch.figures[ROOMS]
     even = (MOST_COUNT << BITS) + (1 << (BITS - 1))
-    limit = even + np.int64(min(max(room / unit, -(2.0 ** (BITS - 1))), 2.0 ** (BITS - 1) - 2))
+    limit = even + wide(min(max(room / unit, -(2.0 ** (BITS - 1))), 2.0 ** (BITS - 1) - 2))
     start = fronts[0, 0]
     start.key, start.value, start.loss, start.link = even, 0.0, 0.0, -1
-    size, linked, winner, work = np.int64(1), np.int64(0), -2, 0
+    size, linked, winner, work = wide(1), wide(0), -2, 0
     for slot in range(count):
         old, item = fronts[slot & 1], scratch.flips[0, slot]
         sign = 1 - 2 * ((scratch.sets[BASE, np.uint64(item >> 6)] >> (item & 63)) & 1)
-        key = sign * ((1 << BITS) + np.int64(weights[np.uint64(item)] / unit))
+        key = sign * ((1 << BITS) + wide(weights[np.uint64(item)] / unit))
         value, cost = sign * values[np.uint64(item)], -scratch.scores[np.uint64(item)]
         for entry in range(size):
             own, worth = old[entry].key + key, old[entry].value + value
@@ -191,12 +189,12 @@ def _expand(
         # To end with k items, an entry needs as many more flips as its count is off, or else two.
         next_in, next_out = figures[NEXT_IN, slot], figures[NEXT_OUT, slot]
         for kind in range(np.uint64(low), np.uint64(high + 1)):
-            off = np.int64(kind) - MOST_COUNT
+            off = wide(kind) - MOST_COUNT
             rooms[kind] = gap - max(off, off == 0) * next_in - max(-off, off == 0) * next_out
         new = fronts[1 - (slot & 1)]
-        blur = np.int64(min(BLUR * gap / rate, UNITS)) if blurred and size > CROWD else 0
+        blur = wide(min(BLUR * gap / rate, UNITS)) if blurred and size > CROWD else 0
         size, linked = decide(
-            old, size, new, links, linked, rooms, np.int64(BITS), item, key, value, -cost, 0.0, blur, rate
+            old, size, new, links, linked, rooms, wide(BITS), item, key, value, -cost, 0.0, blur, rate
         )
         if size == 0:
             break
@@ -250,7 +248,7 @@ def _attempt(packed: Packed, problem: int, scratch: Scratch, claims: Claims) -> 
         for word in range(words):
             sets[NEAR, word] = sets[LIGHT if winner == -2 else BASE, word]
         while winner >= 0:
-            item, winner = np.int64(scratch.links[winner, 1]), np.int64(scratch.links[winner, 0])
+            item, winner = wide(scratch.links[winner, 1]), wide(scratch.links[winner, 0])
             sets[NEAR, item >> 6] ^= 1 << (item & 63)
         members(sets[NEAR], words, scratch.items)
         fits, objective, magnitude = _weigh(values, weights, k, packed.budgets[problem], scratch.items)

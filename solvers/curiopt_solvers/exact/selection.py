@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from curiopt_solvers.exact.workspace import Record, Records, Workspace, swap
-from curiopt_solvers.jit import step
+from curiopt_solvers.jit import step, wide
 
 
 @step
@@ -54,7 +54,7 @@ def _rival(items: Records, groups: Records, start: int, count: int, group: int) 
 
 @step
 def _choose(items: Records, groups: Records, cell: Record, capped: int, gain: float, price: float) -> None:
-    start, count = np.int64(cell.start), np.int64(cell.count)
+    start, count = wide(cell.start), wide(cell.count)
     for position in range(np.uint64(start), np.uint64(start + count)):
         item = items[position]
         item.score = gain * item.value - price * item.weight
@@ -72,7 +72,7 @@ def _choose(items: Records, groups: Records, cell: Record, capped: int, gain: fl
                     continue
                 groups[items[start + slot].group].used -= 1
                 groups[item.group].used += 1
-            swap(items, start + slot, np.int64(position))
+            swap(items, start + slot, wide(position))
             _sink(items, start, count, slot)
             worst = items[start].score
 
@@ -88,9 +88,9 @@ def select(space: Workspace, frame: Record, gain: float, price: float) -> tuple[
     value, weight, magnitude, slot = frame.held_value, frame.held_weight, abs(frame.held_weight), frame.held
     for number in range(frame.first, frame.first + frame.cells):
         cell = space.cells[number]
-        seated = np.int64(cell.count)
+        seated = wide(cell.count)
         if state.capped:
-            seated = _seat(items, groups, np.int64(cell.start), np.int64(cell.stop), seated)
+            seated = _seat(items, groups, wide(cell.start), wide(cell.stop), seated)
         if seated == cell.count:
             _choose(items, groups, cell, state.capped, gain, price)
         else:

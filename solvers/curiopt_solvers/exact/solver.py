@@ -15,7 +15,7 @@ from curiopt_solvers.exact import second_start
 from curiopt_solvers.exact.quick import attempt_all
 from curiopt_solvers.exact.search import search
 from curiopt_solvers.exact.workspace import BEST, LOOSE, TIGHT, Workspace, allocate, load, offer, report
-from curiopt_solvers.jit import inlined, kernel
+from curiopt_solvers.jit import inlined, kernel, wide
 from curiopt_solvers.packed import Claims, Packed, no_claims, single
 from curiopt_solvers.solution import OPTIMAL_GAP
 
@@ -37,7 +37,7 @@ def _take_incumbent(space: Workspace, packed: Packed, problem: int, claims: Clai
             count, value, claims.chosen[position] = count + 1, value + packed.values[position], False
     if count:
         space.frames[0].multiplier = claims.multipliers[problem]
-        offer(space, np.int64(0), value)
+        offer(space, wide(0), value)
 
 
 @kernel

@@ -119,13 +119,13 @@ def load(space: Workspace, packed: Packed, problem: int, tolerance: float) -> bo
     allowance = TOLERANCE + state.rounding
     free = 0
     for index in range(stop - start):
-        position = np.uint64(start + index)
+        at = np.uint64(start + index)
         item, given = space.items[np.uint64(free)], space.given[index]
-        item.value = given.value = packed.values[position]
-        given.weight, given.mark = packed.weights[position], 0
+        item.value = given.value = packed.values[at]
+        given.weight, given.mark = packed.weights[at], 0
         item.weight = given.weight - allowance * abs(given.weight)
-        item.index, item.group = index, packed.groups[position] + 1 if state.capped else 0
-        flags = packed.fixed[position] if len(packed.fixed) else 0
+        item.index, item.group = index, packed.groups[at] + 1 if state.capped else 0
+        flags = packed.fixed[at] if len(packed.fixed) else 0
         if flags & PINNED:
             if flags & BANNED or root.held == k or groups[item.group].limit == 0:
                 return False
