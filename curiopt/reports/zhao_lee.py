@@ -79,9 +79,8 @@ def curves_in_words(results: pd.DataFrame) -> str:
     """Figures 1 and 4 in a sentence."""
     users = results[results["part"] == "figure 1"]
     low, high = users["appetite"].quantile([0.05, 0.95])
-    shapes = ", ".join(
-        f"{s:.0%} {name}" for name, s in users["curve_shape"].value_counts(normalize=True).items()
-    )
+    shares = users["curve_shape"].value_counts(normalize=True)
+    shapes = ", ".join(f"{share:.0%} {name}" for name, share in shares.items() if share >= 0.005)
     sizes, lists = users.groupby("run").size(), results[results["part"] == "table 2"]
     reranked = lists[(lists["method"] == "Cur-Ranking-MF") & (lists["k"] == 10)]
     return (
@@ -96,7 +95,7 @@ def write_reproduction(results: pd.DataFrame, folder: PathLike, *, about: str) -
     decided, plots = claims(results), list(_plots(results))
     counts = {verdict: int((decided["verdict"] == verdict).sum()) for verdict in ("held", "failed", "mixed")}
     headline = (
-        f"Of {len(decided)} comparisons that Zhao and Lee (2016) report, {counts['held']} held, "
+        f"Of {len(decided)} comparisons drawn from Zhao and Lee (2016), {counts['held']} held, "
         f"{counts['failed']} failed and {counts['mixed']} were mixed."
     )
     page = Page("Curiosity-based recommendation, reproduced", [headline, curves_in_words(results), about])
