@@ -5,7 +5,7 @@ into *cells*, each of which must give a fixed number.
 
     bits         sets of items as words, and the k best without branches
     fronts       Pareto fronts of partial selections
-    quick        the first attempt: price the budget, then try the cheapest changes
+    quick        the first attempt, from `pricing` and `flips`, in its `scratch`
     workspace    the records that hold a search, and loading a program into them
     selection    the best items of every cell at one price of weight
     relaxation   the price that gives the least bound
