@@ -7,7 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from curiopt import data, metrics, models, reports, rules, studies
+    from curiopt import cluster, data, metrics, models, reports, rules, studies
     from curiopt.curiosity.model import CuriosityModel
     from curiopt.curiosity.wundt import WundtCurve
     from curiopt.errors import CurioptWarning, InputError
@@ -41,6 +41,7 @@ __all__ = [
     "Solver",
     "Status",
     "WundtCurve",
+    "cluster",
     "data",
     "export",
     "metrics",
