@@ -3,8 +3,9 @@
 Names are imported on first use, so that `import curiopt` and `curiopt --help` load no solver.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from curiopt.lazy import on_first_use
 
 if TYPE_CHECKING:
     from curiopt import cluster, data, metrics, models, reports, rules, studies
@@ -54,7 +55,7 @@ __all__ = [
     "studies",
 ]
 
-_HOMES = {
+_HOMES = dict.fromkeys(__all__, "") | {
     "Answer": "curiopt_solvers.solution",
     "CurioptWarning": "curiopt.errors",
     "CuriosityModel": "curiopt.curiosity.model",
@@ -76,16 +77,4 @@ _HOMES = {
     "solve": "curiopt_solvers.dispatch",
     "solve_batch": "curiopt_solvers.dispatch_batch",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module 'curiopt' has no attribute {name!r}")
-    if name not in _HOMES:
-        return importlib.import_module(f"curiopt.{name}")
-    globals()[name] = value = getattr(importlib.import_module(_HOMES[name]), name)
-    return value
-
-
-def __dir__() -> list[str]:
-    return list(__all__)
+__getattr__, __dir__ = on_first_use(__name__, _HOMES)

@@ -3,8 +3,9 @@
 Names are imported on first use, so that the command line can read `limits` without loading pandas.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from curiopt.lazy import on_first_use
 
 if TYPE_CHECKING:
     from curiopt.data.reading import read_candidates, read_events, read_items
@@ -13,14 +14,5 @@ if TYPE_CHECKING:
 
 __all__ = ["read_candidates", "read_events", "read_items", "simulate", "write_table"]
 
-_HOMES = {"simulate": "simulation", "write_table": "writing"}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module 'curiopt.data' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"curiopt.data.{_HOMES.get(name, 'reading')}"), name)
-
-
-def __dir__() -> list[str]:
-    return list(__all__)
+_HOMES = dict.fromkeys(__all__, ".reading") | {"simulate": ".simulation", "write_table": ".writing"}
+__getattr__, __dir__ = on_first_use(__name__, _HOMES)

@@ -3,8 +3,9 @@
 Names are imported on first use, so that nothing loads matplotlib until something is drawn.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from curiopt.lazy import on_first_use
 
 if TYPE_CHECKING:
     from curiopt.reports.compare import write_comparison as write_comparison
@@ -23,30 +24,21 @@ if TYPE_CHECKING:
     from curiopt.reports.tuning_plots import plot_pareto as plot_pareto
 
 _HOMES = {
-    "plot_budget_curve": "explanation",
-    "plot_budget_map": "tuning_plots",
-    "plot_gap_against_time": "compare_plots",
-    "plot_metric_map": "tuning_plots",
-    "plot_pareto": "tuning_plots",
-    "plot_performance_profile": "compare_plots",
-    "plot_precision": "evaluation",
-    "plot_time_against_n": "compare_plots",
-    "plot_trade_off": "evaluation",
-    "plot_wundt": "explanation",
-    "write_comparison": "compare",
-    "write_evaluation": "evaluation",
-    "write_explanation": "explanation",
-    "write_tuning": "tuning",
+    "plot_budget_curve": ".explanation",
+    "plot_budget_map": ".tuning_plots",
+    "plot_gap_against_time": ".compare_plots",
+    "plot_metric_map": ".tuning_plots",
+    "plot_pareto": ".tuning_plots",
+    "plot_performance_profile": ".compare_plots",
+    "plot_precision": ".evaluation",
+    "plot_time_against_n": ".compare_plots",
+    "plot_trade_off": ".evaluation",
+    "plot_wundt": ".explanation",
+    "write_comparison": ".compare",
+    "write_evaluation": ".evaluation",
+    "write_explanation": ".explanation",
+    "write_tuning": ".tuning",
 }
 
 __all__ = sorted(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'curiopt.reports' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"curiopt.reports.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return list(__all__)
+__getattr__, __dir__ = on_first_use(__name__, _HOMES)

@@ -3,8 +3,9 @@
 Names are imported on first use, so that comparing solvers loads no recommender.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from curiopt.lazy import on_first_use
 
 if TYPE_CHECKING:
     from curiopt.studies.budgets import budget_curve as budget_curve
@@ -20,27 +21,18 @@ if TYPE_CHECKING:
     from curiopt.studies.tuning import tune as tune
 
 _HOMES = {
-    "Instance": "instances",
-    "budget_curve": "budgets",
-    "compare": "compare_solvers",
-    "evaluate": "evaluation",
-    "explain": "explanation",
-    "family_instances": "instances",
-    "read_instances": "instances_file",
-    "summarise_comparison": "compare_summary",
-    "tune": "tuning",
-    "user_instances": "instances",
-    "write_instances": "instances_file",
+    "Instance": ".instances",
+    "budget_curve": ".budgets",
+    "compare": ".compare_solvers",
+    "evaluate": ".evaluation",
+    "explain": ".explanation",
+    "family_instances": ".instances",
+    "read_instances": ".instances_file",
+    "summarise_comparison": ".compare_summary",
+    "tune": ".tuning",
+    "user_instances": ".instances",
+    "write_instances": ".instances_file",
 }
 
 __all__ = sorted(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'curiopt.studies' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"curiopt.studies.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return list(__all__)
+__getattr__, __dir__ = on_first_use(__name__, _HOMES)

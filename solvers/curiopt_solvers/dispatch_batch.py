@@ -28,8 +28,8 @@ Advance = Callable[[int], None]
 # A call of a kernel takes about this many items at most, so that Ctrl-C is seen between calls.
 CHUNK_ITEMS = 200_000
 CHUNKS_PER_THREAD = 12
-# Below this many items, starting threads costs more than they save.
-LEAST_THREADED_ITEMS = 5_000
+# Threads cost more than they save on less work than this. A small batch's first programs show how much it is.
+LEAST_THREADED_SECONDS = 0.01
 _CODES = {status: code for code, status in enumerate(STATUSES)}
 
 
@@ -132,12 +132,18 @@ def _run(
             raise InvalidAnswerError(f"solver {solver.name} broke a constraint of program {broken}.")
         advance(len(programs))
 
+    first = 0
+    if workers > 1 and size < CHUNK_ITEMS and len(batch) > 4 * CHUNKS_PER_THREAD:
+        started, first = time.perf_counter(), len(batch) // (4 * CHUNKS_PER_THREAD)
+        run_chunk(range(first))
+        if (time.perf_counter() - started) * len(batch) / first < LEAST_THREADED_SECONDS:
+            workers = 1
     chunks = max(size // CHUNK_ITEMS, CHUNKS_PER_THREAD * workers if workers > 1 else 1)
-    if chunks == 1 or (size < LEAST_THREADED_ITEMS and len(batch) > CHUNKS_PER_THREAD):
-        run_chunk(range(len(batch)))
-    else:
-        cuts = np.searchsorted(packed.offsets, np.linspace(0, size, chunks, endpoint=False)).tolist()
-        _each(run_chunk, [range(a, b) for a, b in pairwise([*cuts, len(batch)]) if a < b], workers)
+    cuts = [first, len(batch)]
+    if chunks > 1:
+        inner = np.linspace(packed.offsets[first], size, chunks, endpoint=False)[1:]
+        cuts[1:1] = packed.offsets.searchsorted(inner).clip(first).tolist()
+    _each(run_chunk, [range(a, b) for a, b in pairwise(cuts) if a < b], workers)
 
 
 def _each(function: Callable[[Task], None], tasks: Sequence[Task], workers: int) -> None:
