@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
+from scipy.sparse import csc_array
 
 from curiopt_solvers.arrays import Floats
 from curiopt_solvers.general import FEASIBILITY_TOLERANCE, GeneralSolver, Outcome, seconds_until
@@ -39,8 +40,9 @@ class Highs(GeneralSolver):
 
     def run(self, program: Normalised, deadline: float) -> Outcome:
         n = len(program.values)
+        # Given a dense matrix, SciPy turns all warnings into errors for a moment, in every thread.
         rows = LinearConstraint(
-            np.vstack([program.matrix, np.ones(n)]),
+            csc_array(np.vstack([program.matrix, np.ones(n)])),
             np.append(np.full(len(program.limits), -np.inf), program.k),
             np.append(program.limits, program.k),
         )
