@@ -21,7 +21,7 @@ import pandas as pd
 
 import curiopt
 from curiopt.reports.units import duration, gap
-from curiopt.studies.instances import family_instances
+from curiopt.studies.instances import Instance, family_instances
 from curiopt.studies.instances_file import read_instances
 from curiopt.studies.machine import machine, versions
 
@@ -117,6 +117,27 @@ def seeded(arguments):
     for n, k in ((50, 10), (500, 20), (5000, 50)):
         for name, instances in by_family(family_instances(n=n, k=k, count=3), arguments).items():
             yield {"family": name, **exact_beside_peers(instances, arguments)}
+
+
+def awkward(arguments):
+    """Simulated programs on which `exact` is at its worst, three of each kind."""
+    rng = np.random.default_rng(0)
+
+    def convex_on_a_grid(n, k):
+        weights, groups = rng.integers(0, 31, n) / 30, rng.integers(0, k + 1, n)
+        caps = [curiopt.GroupCap(np.flatnonzero(groups == group), 2) for group in range(k + 1)]
+        return curiopt.Problem(weights**2, weights, k, rng.uniform(0.3, 0.6) * k, caps=caps)
+
+    kinds = {
+        f"convex, on a grid, two per group, n{n}-k{k}": [convex_on_a_grid(n, k) for _ in range(3)]
+        for n, k in ((200, 10), (2000, 40))
+    }
+    instances = [
+        Instance(str(i), p, family=name) for name, problems in kinds.items() for i, p in enumerate(problems)
+    ]
+    instances += family_instances(["strongly-correlated", "ties"], n=5000, k=1000, count=3)
+    for name, members in by_family(instances, arguments).items():
+        yield {"family": name, **exact_beside_peers(members, arguments)}
 
 
 def single(arguments):
@@ -223,7 +244,7 @@ def heuristics(arguments):
         yield row
 
 
-SECTIONS = {f.__name__: f for f in (families, single, threads, rerank, limits, heuristics, seeded)}
+SECTIONS = {f.__name__: f for f in (families, single, threads, rerank, limits, heuristics, seeded, awkward)}
 
 
 def warm_up(solvers):

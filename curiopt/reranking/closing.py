@@ -95,7 +95,7 @@ def _across_users(whole: Whole) -> str:
     if whole.status == Status.UNKNOWN:
         return (
             "No lists were found that keep the rules across users; that none exist is not proved. "
-            "Loosen one, give more candidates, or try the solver highs."
+            "Allow more time if it was limited, loosen a rule, give more candidates, or try the solver highs."
         )
     quality = (
         "proved optimal" if whole.status == Status.OPTIMAL else f"within a certified gap of {whole.gap:.3%}"

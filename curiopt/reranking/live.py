@@ -17,8 +17,9 @@ from curiopt.errors import InputError
 from curiopt.reranking.candidates import Candidates, warn_of_repeats
 from curiopt.reranking.live_kernel import all_distinct, pick
 from curiopt.reranking.ordering import arrange
-from curiopt.reranking.plan import Lightest, Ruled, in_list_order, settle
+from curiopt.reranking.plan import Lightest, Ruled, settle
 from curiopt.reranking.settings import SLACK, Settings, as_rules
+from curiopt.reranking.ties import in_list_order
 from curiopt.rules.base import Rule
 from curiopt.rules.columns import Table
 from curiopt_solvers.arrays import Floats, Ints
@@ -114,7 +115,7 @@ class Reranker:
         scored = self._curiosity.score_one(user_id, ids, at)
         settings, limit = self._settings, self._time_limit
         if not ids:
-            return _nothing(settings)
+            return _nothing(settings, id_text(user_id))
         candidates = self._candidates(user_id, ids, score, scored, columns)
         ruled = Ruled.of(candidates, settings)
         k, conflict = ruled.batch.packed.k.item(), ""
@@ -157,9 +158,10 @@ class Reranker:
             table = self._items
             if table.columns is not scored.item_table:
                 table = self._items = Table(scored.item_table)
-            own = {name: _column(name, cells, len(ids)) for name, cells in columns.items()} if columns else {}
+            given = () if columns is None else columns.items()
+            own = {name: _column(name, cells, len(ids)) for name, cells in given}
             own.update(item_id=items.ids[item], score=score, seen=scored.seen)
-            own.update(novelty=scored.novelty, curiousness=scored.curiousness)
+            own.update(novelty=scored.novelty, curiousness=scored.curiousness, atp=user + scored.atp)
             tables = ((Table(own), rows), (table, scored.item_codes[rows]))
         users = Vocabulary(np.array((user_id,), object))
         novelty, curiousness, atp = scored.novelty[rows], scored.curiousness[rows], np.array((scored.atp,))
@@ -208,9 +210,14 @@ def _column(name: str, cells: Any, count: int) -> Any:
     return column
 
 
-def _nothing(settings: Settings) -> LiveList:
+def _nothing(settings: Settings, user: str) -> LiveList:
+    """The answer to a request without candidates, which is infeasible only if a rule demands something."""
     none, budget = np.empty(0), math.inf if settings.c is None else 0.0
-    figures = (0.0, 0.0, 0.0, "exact", budget, 0.0)
-    return LiveList(
-        [], np.empty(0, np.int64), none, none, Status.OPTIMAL, *figures, False, settings.k > 0, ""
+    conflict = next((rule.name for rule in settings.rules if rule._demands_items(user)), "")
+    if conflict and settings.on_infeasible == "raise":
+        raise InputError(f"User {user} has no candidates, which conflicts with {conflict}.")
+    answer = (
+        (Status.INFEASIBLE, math.nan, -math.inf, math.nan) if conflict else (Status.OPTIMAL, 0.0, 0.0, 0.0)
     )
+    marks = False, settings.k > 0, conflict
+    return LiveList([], np.empty(0, np.int64), none, none, *answer, "exact", budget, answer[1], *marks)

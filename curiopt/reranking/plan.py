@@ -10,22 +10,25 @@ from curiopt.errors import InputError
 from curiopt.progress import stage
 from curiopt.reranking.candidates import Candidates
 from curiopt.reranking.conflicts import Member, minimal_conflicts
-from curiopt.reranking.ordering import prefer_earlier, ranked
 from curiopt.reranking.settings import Settings
+from curiopt.reranking.ties import settle_ties
 from curiopt.rules import Ban
 from curiopt.rules.base import ListRule
 from curiopt.rules.constraints import Sums, assemble
-from curiopt_solvers.arrays import Bools, Floats, Ints
+from curiopt_solvers.arrays import Bools, Floats
 from curiopt_solvers.automatic import AUTO, Automatic
-from curiopt_solvers.batch import INFEASIBLE, BatchSolution, ProblemBatch, revised
+from curiopt_solvers.batch import FEASIBLE, INFEASIBLE, OPTIMAL, UNKNOWN, BatchSolution, ProblemBatch, revised
 from curiopt_solvers.check import TOLERANCE
 from curiopt_solvers.dispatch_batch import solve_batch, solve_watched
-from curiopt_solvers.packed import NO_GROUPS, Packed
+from curiopt_solvers.packed import Packed
 from curiopt_solvers.protocol import SolverLike
+from curiopt_solvers.solution import OPTIMAL_GAP, relative_gap
 
 BUDGET = "ATP budget"
 # The lightest list above a floor on novelty is a subset sum, whose last digits would take minutes.
 _ROUGHLY = Automatic(gap=1e-4, slices=1)
+# What a user's program is must not hang on a short time limit, so the solves that decide it get at least this.
+_PATIENCE_SECONDS = 10.0
 
 
 @dataclass(eq=False)
@@ -57,11 +60,11 @@ class Ruled:
 
 @dataclass(eq=False)
 class Lightest:
-    """Each user's least novelty under the rules, what a budget must reach to fit it, and who has no list."""
+    """Each user's least novelty under the rules, what a budget must reach to fit it, and those lists."""
 
     least: Floats
     needed: Floats
-    hopeless: Bools
+    lists: BatchSolution
 
     @classmethod
     def of(cls, ruled: Ruled, candidates: Candidates, time_limit: float | None, threads: int) -> "Lightest":
@@ -70,10 +73,10 @@ class Lightest:
             isinstance(e, Sums) and np.array_equal(e.coefficients, novelty) for e in ruled.batch.extras
         )
         solver, batch = _ROUGHLY if floored else AUTO, revised(ruled.batch, values=-novelty)
-        found = solve_batch(batch, solver=solver, time_limit=time_limit, threads=threads)
+        found = solve_batch(batch, solver=solver, time_limit=_patient(time_limit), threads=threads)
         least = 0.0 - found.objective
         allowance = TOLERANCE * candidates.totals(np.abs(novelty) * found.chosen)
-        return cls(least, least - allowance, found.codes == INFEASIBLE)
+        return cls(least, least - allowance, found)
 
 
 @dataclass(eq=False)
@@ -83,7 +86,7 @@ class Plan:
     candidates: Candidates
     settings: Settings
     batch: ProblemBatch
-    least: Floats
+    lightest: Lightest
     relaxed: Bools
     conflicts: dict[int, str]
 
@@ -91,8 +94,24 @@ class Plan:
         """Each user's list, with ties settled."""
         with stage("Solving", len(self.batch)) as advance:
             solution = solve_watched(self.solvable(), solver, time_limit, threads, advance)
+        if time_limit is not None:
+            self._after_time_outs(solution)
         longest = int(self.candidates.sizes.max(initial=0))
         return replace(solution, chosen=settle_ties(self.batch, solution.chosen, longest))
+
+    def _after_time_outs(self, solution: BatchSolution) -> None:
+        """A user whose solve found nothing in time gets their lightest list, which keeps every rule."""
+        lightest, values = self.lightest.lists, self.batch.packed.values
+        # Without a lightest list the budget could not be relaxed, so its infeasibility proves nothing.
+        unsure = (lightest.codes == UNKNOWN) & (solution.codes == INFEASIBLE)
+        solution.codes[unsure], solution.bound[unsure] = UNKNOWN, math.inf
+        for user in np.flatnonzero((solution.codes == UNKNOWN) & (lightest.codes <= FEASIBLE)).tolist():
+            own = slice(*self.batch.offsets[user : user + 2])
+            solution.chosen[own], listed = lightest.chosen[own], values[own][lightest.chosen[own]]
+            solution.objective[user] = objective = math.fsum(listed)
+            solution.bound[user] = bound = max(solution.bound[user], objective)
+            solution.gap[user] = gap = relative_gap(bound, objective, math.fsum(abs(listed)))
+            solution.codes[user] = OPTIMAL if gap <= OPTIMAL_GAP else FEASIBLE
 
     def solvable(self) -> ProblemBatch:
         """The programs, with those known to be infeasible made plainly so, to spare every solver the proof."""
@@ -121,34 +140,21 @@ def settle(
     batch = ruled.programs(candidates, settings)
     budgets, policy = batch.packed.budgets, settings.on_infeasible
     over = lightest.needed > budgets
-    conflicts: dict[int, str] = {}
-    if lightest.hopeless.any():
-        users = lightest.hopeless.nonzero()[0]
-        conflicts = minimal_conflicts(batch.packed, ruled.members, users, time_limit, threads)
+    hopeless, limit = (lightest.lists.codes == INFEASIBLE).nonzero()[0], _patient(time_limit)
+    conflicts = minimal_conflicts(batch.packed, ruled.members, hopeless, limit, threads)
     if policy == "raise":
         _raise(candidates, batch, lightest.least, over, conflicts)
     if policy == "skip":
         members = [*ruled.members, Member(BUDGET, [], budget=True)]
-        conflicts |= minimal_conflicts(batch.packed, members, over.nonzero()[0], time_limit, threads)
+        conflicts |= minimal_conflicts(batch.packed, members, over.nonzero()[0], limit, threads)
         over = np.zeros_like(over)
     raised = math.inf if policy == "drop_budget" else lightest.least + settings.slack * batch.packed.k
     batch = revised(batch, budgets=np.where(over, raised, budgets))
-    return Plan(candidates, settings, batch, lightest.least, over, conflicts)
+    return Plan(candidates, settings, batch, lightest, over, conflicts)
 
 
-def settle_ties(batch: ProblemBatch, chosen: Bools, n: int) -> Bools:
-    """Among items of equal value and novelty, prefer the more relevant and then the lower id, if rules allow."""
-    packed, settled = batch.packed, chosen.copy()
-    prefer_earlier(*packed[:3], packed.groups, packed.limits, packed.fixed, settled, n)
-    if batch.extras:
-        doubt = np.logical_or.reduce([extra.in_doubt(settled) for extra in batch.extras])
-        np.copyto(settled, chosen, where=doubt.repeat(np.diff(packed.offsets)))
-    return settled
-
-
-def in_list_order(batch: ProblemBatch, chosen: Bools) -> tuple[Ints, Ints]:
-    """The chosen positions by user, falling value, falling relevance and id; and the users' offsets."""
-    return ranked(batch.packed.values, batch.packed.offsets, chosen, NO_GROUPS)
+def _patient(time_limit: float | None) -> float | None:
+    return None if time_limit is None else max(time_limit, _PATIENCE_SECONDS)
 
 
 def _raise(

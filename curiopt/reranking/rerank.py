@@ -1,11 +1,13 @@
 """`rerank`: every user's list, from a table of scored candidates."""
 
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 from numpy.typing import NDArray
 
+from curiopt.errors import CurioptWarning
 from curiopt.reranking.candidates import Candidates
 from curiopt.reranking.plan import make_plan
 from curiopt.reranking.result import Reranking
@@ -71,6 +73,12 @@ def rerank(
     check_time_limit(time_limit)
     workers, gap = thread_count(threads), arguments.number(gap, "gap", 0, 1)
     candidates = scored if isinstance(scored, Candidates) else Candidates.from_frame(scored)
+    for rule in settings.rules:
+        if len(candidates.item) and not rule._matches(candidates):
+            message = (
+                f"{rule.name} matches no candidate. Check its spelling, and give several values as a list."
+            )
+            warnings.warn(message, CurioptWarning, stacklevel=2)
     plan = make_plan(candidates, settings, time_limit, workers)
     if any(rule.shared for rule in settings.rules):
         return solve_together(plan, solver, time_limit, workers, gap)

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from curiopt.data.atomic import PathLike
 from curiopt.reranking.closing import Tally, Whole, closing_lines
-from curiopt.reranking.plan import Plan, in_list_order
+from curiopt.reranking.plan import Plan
 from curiopt.reranking.settings import Settings
 from curiopt.reranking.shared_rows import whole_program
+from curiopt.reranking.ties import in_list_order
 from curiopt_solvers.arrays import Bools, Floats, Ints
 from curiopt_solvers.batch import FEASIBLE, INFEASIBLE, OPTIMAL, UNKNOWN, BatchSolution, revised, subset
 from curiopt_solvers.dispatch_batch import solve_batch
@@ -70,12 +71,11 @@ class Outcome(ABC):
     @cached_property
     def bound(self) -> float:
         """No lists that keep every rule have a greater objective."""
-        if self._coupled is not None:
-            return max(self._coupled.bound, self.objective)
         possible = self._codes != INFEASIBLE
-        return (
+        alone = (
             math.fsum(self._bounds[possible].tolist()) if possible.any() or not len(possible) else -math.inf
         )
+        return alone if self._coupled is None else max(min(self._coupled.bound, alone), self.objective)
 
     @cached_property
     def gap(self) -> float:
@@ -163,7 +163,7 @@ class Reranking(Outcome):
             "solver": solution.solver,
             "budget": plan.batch.packed.budgets,
             "used": np.where(self._served, candidates.totals(candidates.novelty * solution.chosen), np.nan),
-            "least": plan.least,
+            "least": plan.lightest.least,
             "multiplier": solution.multiplier,
             "binding": self._binding(),
             "relaxed": plan.relaxed,

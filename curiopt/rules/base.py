@@ -33,6 +33,14 @@ class Rule:
         pairs = ((field, getattr(self, field.name)) for field in fields(self))
         return {f.name: value for f, value in pairs if f.default is MISSING or repr(value) != repr(f.default)}
 
+    def _matches(self, offers: Offers) -> bool:
+        """False if the rule names items or values, and no candidate is one of them."""
+        return True
+
+    def _demands_items(self, user: str) -> bool:
+        """Whether an empty list breaks the rule."""
+        return False
+
     def _keep(self, **checked: Any) -> None:
         vars(self).update(checked)
 

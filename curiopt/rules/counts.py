@@ -54,6 +54,11 @@ class _Count(ListRule):
         arguments.column_name(self.column, f"{kind}: column")
         self._keep(count=arguments.count(self.count, f"{kind}: count"), equals=wanted(self.equals, kind))
 
+    def _matches(self, offers: Offers) -> bool:
+        return isinstance(self.equals, bool) or bool(
+            matching(offers, self.name, self.column, self.equals).any()
+        )
+
     def _cap(self, offers: Offers, members: Bools, limits: Ints) -> Caps:
         return Caps(self.name, offers.offsets, (members.astype(np.int32) - 1)[:, None], limits)
 
@@ -76,6 +81,9 @@ class AtLeast(_Count):
     >>> AtLeast("seen", 3, equals=False)  # three never heard before
     AtLeast('seen', 3, equals=False)
     """
+
+    def _demands_items(self, user: str) -> bool:
+        return self.count > 0
 
     def _compile(self, offers: Offers, k: Ints) -> list[Constraint]:
         # With the length fixed, this is a cap on all the other items, which the exact kernel can hold.

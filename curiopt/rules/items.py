@@ -34,6 +34,9 @@ class _Named(ListRule):
     def _texts(self) -> frozenset[str]:
         return frozenset(map(id_text, self.items))
 
+    def _matches(self, offers: Offers) -> bool:
+        return not self.items or bool(self._find(offers)[0].any())
+
     def _find(self, offers: Offers) -> tuple[Bools, Ints]:
         """Which positions are named, and how many items are named for each user."""
         if not isinstance(self.items, dict):
@@ -51,7 +54,7 @@ class _Named(ListRule):
 class Ban(_Named):
     """No list holds any of `items`: an id, several, or a mapping from users to their own.
 
-    A banned item is no candidate, so bans that leave a user fewer than k give a short list.
+    Bans that leave a user fewer than k candidates give a short list. They do not change the scale of relevance.
 
     >>> Ban(["a1", "b7"])
     Ban(['a1', 'b7'])
@@ -81,6 +84,10 @@ class Pin(_Named):
     def __post_init__(self) -> None:
         super().__post_init__()
         arguments.choice(self.missing, "Pin: missing", ("conflict", "ignore"))
+
+    def _demands_items(self, user: str) -> bool:
+        items = self.items.get(user) if isinstance(self.items, dict) else self.items
+        return self.missing == "conflict" and bool(items)
 
     def _compile(self, offers: Offers, k: Ints) -> list[Constraint]:
         named, counts = self._find(offers)

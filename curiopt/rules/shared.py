@@ -67,6 +67,9 @@ class ItemCapacity(SharedRule):
         if self.missing is not None:
             self._keep(missing=arguments.count(self.missing, "ItemCapacity: missing"))
 
+    def _matches(self, offers: Offers) -> bool:
+        return not (isinstance(self.limit, dict) and self.limit.keys().isdisjoint(offers.items.by_text))
+
     def _rows(self, offers: Offers) -> list[Rows]:
         texts = list(offers.items.by_text)
         if isinstance(self.limit, str):
@@ -127,6 +130,9 @@ class Exposure(SharedRule):
         for low, high in (("at_least", "at_most"), ("min_share", "max_share")):
             if self._limits().get(low, 0) > self._limits().get(high, math.inf):
                 raise InputError(f"{self.name}: {low} is above {high}.")
+
+    def _matches(self, offers: Offers) -> bool:
+        return bool(matching(offers, self.name, self.column, self.equals).any())
 
     def _limits(self) -> dict[str, Any]:
         sides = ("at_least", "at_most", "min_share", "max_share")

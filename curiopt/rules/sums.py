@@ -32,6 +32,9 @@ class Budget(ListRule):
         arguments.column_name(self.column, "Budget: column")
         self._keep(limit=arguments.number(self.limit, "Budget: limit"), **_optional(self, "missing"))
 
+    def _demands_items(self, user: str) -> bool:
+        return self.limit < 0
+
     def _compile(self, offers: Offers, k: Ints) -> list[Constraint]:
         return _sums(self, offers, _numbers(self, offers, self.column, self.missing), None, self.limit)
 
@@ -61,6 +64,9 @@ class Linear(ListRule):
             raise InputError("Linear: give lower, upper or both.")
         if self.lower is not None and self.upper is not None and self.lower > self.upper:
             raise InputError(f"Linear: no number lies between lower={self.lower} and upper={self.upper}.")
+
+    def _demands_items(self, user: str) -> bool:
+        return not (self.lower or 0) <= 0 <= (self.upper or 0)
 
     def _compile(self, offers: Offers, k: Ints) -> list[Constraint]:
         terms = {self.terms: 1.0} if isinstance(self.terms, str) else self.terms

@@ -1,6 +1,6 @@
 """What the general solvers share: between a back end's claim and an `Answer`.
 
-A back end works to tolerances near 1e-9, so its selection can be a hair over a limit. Such a selection is
+A back end works to tolerances of 1e-9 to 1e-7, so its selection can be a hair over a limit. Such a selection is
 cut off and the program solved again. Its "optimal" is its own proof, at zero gap, on the normalised
 program: good to about 1e-7 of the spread of the values.
 """
@@ -20,6 +20,8 @@ from curiopt_solvers.problem import Problem
 from curiopt_solvers.solution import Answer
 
 FEASIBILITY_TOLERANCE = 1e-9
+# The most by which any back end lets an integer solution pass a limit.
+LOOSEST_TOLERANCE = 1e-7
 # Added per selected item to a back end's bound, which is only as exact as its tolerances.
 BOUND_MARGIN = 1e-7
 # After this many cuts, selections a hair over the limit are taken to be countless, as in subset sum.
@@ -90,7 +92,7 @@ class GeneralSolver(ABC):
     ) -> Answer:
         """Tighter rows exclude some feasible selections, so this run gives neither a proof nor a bound."""
         if seconds_until(deadline) > 0:
-            y = self.run(program.tightened(10 * FEASIBILITY_TOLERANCE * problem.k), deadline).y
+            y = self.run(program.tightened(2 * LOOSEST_TOLERANCE * problem.k), deadline).y
             if y is not None and violation(problem, selected := _largest(y, problem.k)) is None:
                 return Answer(selected, bound=max(bound, math.fsum(problem.values[selected])))
         return Answer(None, bound=bound)

@@ -9,18 +9,25 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import csc_array
 
 from curiopt_solvers.arrays import Floats
-from curiopt_solvers.general import FEASIBILITY_TOLERANCE, GeneralSolver, Outcome, seconds_until
+from curiopt_solvers.general import (
+    FEASIBILITY_TOLERANCE,
+    LOOSEST_TOLERANCE,
+    GeneralSolver,
+    Outcome,
+    seconds_until,
+)
 from curiopt_solvers.normalised import Normalised
 from curiopt_solvers.solution import OPTIMAL_GAP
 from curiopt_solvers.sparse import System
 
 OPTIMAL, INFEASIBLE = 0, 2
 
-# The default relative gap of 1e-4 passes off a worse list as optimal.
+# The default relative gap of 1e-4 passes off a worse list as optimal. So, about once in 3,000 programs with a row
+# of whole numbers, does a MIP feasibility tolerance of 1e-9.
 TIGHT_SETTINGS: dict[str, float | bool] = {
     "mip_rel_gap": 0.0,
     "mip_abs_gap": 0.0,
-    "mip_feasibility_tolerance": FEASIBILITY_TOLERANCE,
+    "mip_feasibility_tolerance": LOOSEST_TOLERANCE,
     "primal_feasibility_tolerance": FEASIBILITY_TOLERANCE,
     "dual_feasibility_tolerance": FEASIBILITY_TOLERANCE,
 }

@@ -12,6 +12,8 @@ import curiopt
 from curiopt import CurioptWarning, InputError, Reranker
 from curiopt import rules as r
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*matches no candidate")
+
 FIELDS = ["status", "objective", "bound", "gap", "solver", "budget", "used", "relaxed", "short", "conflict"]
 
 
@@ -87,11 +89,15 @@ def test_a_repeated_candidate_is_listed_once(curiosity):
 def test_no_candidates_give_an_empty_list(curiosity):
     live = Reranker(curiosity).rerank_one("stranger", [], [])
     assert (len(live), live.status, live.short) == (0, "optimal", True)
+    pinned = Reranker(curiosity, rules=[r.Ban(1), r.Pin(2)]).rerank_one("stranger", [], [])
+    assert (pinned.status, pinned.conflict) == ("infeasible", "Pin([2])")
 
 
 def test_rules_read_the_columns_of_a_request(curiosity):
     reranker = Reranker(curiosity, k=2, theta=0, c=None, rules=[r.Budget("price", 10)])
-    assert reranker.rerank_one("x", [1, 2, 3], [3, 2.5, 1], columns={"price": [8, 7, 2]}).item_ids == [1, 3]
+    assert reranker.rerank_one(
+        "x", [1, 2, 3], [3, 2.5, 1], columns=pd.DataFrame({"price": [8, 7, 2]})
+    ).item_ids == [1, 3]
     with pytest.raises(InputError, match=r"no price column. Found: .*artist"):
         reranker.rerank_one("x", [1, 2, 3], [3, 2, 1])
 

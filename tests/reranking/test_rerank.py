@@ -11,6 +11,8 @@ from curiopt import CurioptWarning, InputError
 from curiopt.rules import MaxPerGroup, Pin
 from tests.reranking import plain
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*matches no candidate")
+
 
 def frame(**columns):
     base = {"user_id": "u", "item_id": list("abcd"), "score": [4, 3, 2, 1], "novelty": [0.9, 0.8, 0.3, 0.2]}

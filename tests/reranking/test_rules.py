@@ -10,6 +10,8 @@ import curiopt
 from curiopt import rules as r
 from tests.reranking import plain
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*matches no candidate")
+
 
 def check(seed, solver, policy):
     frame, rules, k, theta = plain.table(seed), plain.random_rules(seed), 3, [0.0, 0.5, 1.0][seed % 3]
@@ -156,3 +158,38 @@ def test_an_empty_number_needs_a_meaning():
 def test_a_bad_rule_is_named(make, message):
     with pytest.raises(curiopt.InputError, match=message):
         top_two(one_user(genre=["pop", "pop", "jazz"]), make())
+
+
+@pytest.mark.parametrize("solver", ["auto", "highs", "cbc"])
+def test_ties_go_to_the_most_relevant_that_the_rules_allow(solver):
+    frame = one_user(m=[9, 0, *[1] * 28], p=[0, 9, *[1] * 28])
+    result = curiopt.rerank(frame, k=3, theta=1, rules=[r.Budget("m", 5), r.Budget("p", 5)], solver=solver)
+    assert result.lists["item_id"].tolist() == [2, 3, 4]
+
+
+def test_a_time_limit_takes_no_list_away_and_changes_no_budget():
+    frame, rules = (
+        plain.table(2, users=25, items=30, most=25),
+        [r.MaxPerGroup("tags", 2), r.Budget("minutes", 11)],
+    )
+    patient, hurried = (curiopt.rerank(frame, k=5, rules=rules, time_limit=limit) for limit in (None, 1e-6))
+    same = ["budget", "relaxed", "conflict"]
+    pd.testing.assert_frame_equal(patient.summary[same], hurried.summary[same])
+    assert hurried.lists["user_id"].tolist() == patient.lists["user_id"].tolist()
+    assert hurried.status == "feasible" and hurried.objective <= patient.objective <= hurried.bound
+    for user, offers in plain.offers_by_user(frame, 0.5).items():
+        assert all(plain.keeps(rule, plain.listed_for(hurried, user, offers), offers) for rule in rules)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        r.AtMost("genre", 0, equals="Pop"),
+        r.Ban("0,1"),
+        r.ItemCapacity({9: 0}),
+        r.Exposure("genre", equals=1, at_most=0),
+    ],
+)
+def test_a_rule_that_matches_nothing_says_so(rule):
+    with pytest.warns(curiopt.CurioptWarning, match="matches no candidate"):
+        assert top_two(one_user(genre=["pop", "pop", "jazz"]), rule) == [0, 1]

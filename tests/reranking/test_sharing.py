@@ -19,6 +19,8 @@ from curiopt.reranking.shared_rows import SharedRows
 from curiopt_solvers.decomposition.blocks import LocalBlocks, State
 from tests.reranking import plain
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*matches no candidate")
+
 
 def random_shared(seed):
     choices = [

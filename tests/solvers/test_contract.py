@@ -149,3 +149,27 @@ def test_a_short_limit_never_claims_what_is_not_proved(solver):
     if solution.status != "unknown":
         assert feasible(problem, solution.selected.tolist())
         assert solution.status == "feasible" or solution.objective >= best * (1 - 1e-6)
+
+
+@pytest.mark.parametrize("solver", ["auto", *GENERAL])
+def test_a_limit_that_sums_reach_exactly_misleads_no_proof(solver):
+    values = [0.94, 0.39, 0.47, 0.32, 0.83, 0.42, 0.89, 0.33, 0.3, 0.23, 0.59, 0.12, 0.89]
+    weights = np.array([2, 3, 0, 1, 2, 2, 3, 0, 0, 2, 1, 1, 2]) / 10
+    row = Row([2, 3, 0, 2, 0, 1, 0, 1, 4, 4, 0, 4, 0], lower=4, upper=5)
+    problem = Problem(values, weights, k=5, budget=0.9, rows=[row])
+    check(problem, curiopt.solve(problem, solver=solver), solver)
+
+
+@pytest.mark.parametrize("solver", ["exact", "lagrangian"])
+def test_items_many_orders_of_magnitude_apart(solver):
+    for seed in range(1500):
+        rng = np.random.default_rng(seed)
+        n, k = int(rng.integers(3, 7)), int(rng.integers(1, 4))
+        values, weights = (rng.random(n) * 10.0 ** rng.integers(low, 12, n) for low in (-16, -3))
+        values *= rng.choice([-1, 1], n) if seed % 3 == 0 else 1
+        caps = [GroupCap([0, 2], 1)] * (seed % 2)
+        problem = Problem(values, weights, k, math.fsum(rng.permutation(weights)[:k]), caps=caps)
+        best, solution = brute_force(problem), curiopt.solve(problem, solver=solver)
+        if best is not None:
+            assert solution.bound >= best - 1e-9 * np.abs(values[solution.selected]).sum()
+            assert solution.status == "optimal" or solver != "exact"

@@ -52,7 +52,8 @@ def coordinate(
     """Maximise over all blocks subject to ``usage <= limits``, until the certified `gap` or the time limit."""
     search = _Search(blocks, signs, limits, max(gap, OPTIMAL_GAP), time_limit)
     search.offer()
-    search.ascend(1)
+    if not search.done():
+        search.ascend(1)
     for iterations in ROUNDS:
         if search.done():
             break

@@ -41,7 +41,9 @@ def relax(space: Workspace, frame: Record, most_work: int) -> int:
             return PAUSED
         price = _next_price(frame)
         lightest = price == math.inf
-        value, weight, magnitude = select(space, frame, 0.0 if lightest else 1.0, 1.0 if lightest else price)
+        value, weight, worth, magnitude = select(
+            space, frame, 0.0 if lightest else 1.0, 1.0 if lightest else price
+        )
         frame.probes += 1
         light = weight <= state.budget and value > -math.inf
         # Within rounding of the budget, only the exact sum can tell.
@@ -53,6 +55,8 @@ def relax(space: Workspace, frame: Record, most_work: int) -> int:
         if not lightest:
             frame.multiplier = price
             frame.last_bound = value + price * (state.budget - weight) if price > 0 else value
+            # The rounding of one huge item's score can outweigh whole selections of tiny ones.
+            frame.last_bound += 2 * state.rounding * (worth + price * magnitude) if price > 0 else 0.0
             frame.bound = min(frame.bound, frame.last_bound)
         if frame.bound <= state.cutoff:
             return CLOSED

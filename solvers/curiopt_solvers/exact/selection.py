@@ -78,14 +78,15 @@ def _choose(items: Records, groups: Records, cell: Record, capped: int, gain: fl
 
 
 @step
-def select(space: Workspace, frame: Record, gain: float, price: float) -> tuple[float, float, float]:
+def select(space: Workspace, frame: Record, gain: float, price: float) -> tuple[float, float, float, float]:
     """Make the trial selection the one that maximises ``gain * value - price * weight``.
 
-    Returns its value, its weight and the magnitude of its weight. The value is minus infinity where the caps
+    Returns its value, its weight, and the magnitudes of both. The value is minus infinity where the caps
     allow no selection. Caps on disjoint groups form a matroid, so single exchanges reach the best one.
     """
     state, items, groups = space.states[0], space.items, space.groups
     value, weight, magnitude, slot = frame.held_value, frame.held_weight, abs(frame.held_weight), frame.held
+    worth = abs(value)
     for number in range(frame.first, frame.first + frame.cells):
         cell = space.cells[number]
         seated = wide(cell.count)
@@ -100,8 +101,9 @@ def select(space: Workspace, frame: Record, gain: float, price: float) -> tuple[
             value += item.value
             weight += item.weight
             magnitude += abs(item.weight)
+            worth += abs(item.value)
             groups[np.uint64(item.group)].used = 0
             space.lists[np.uint64(state.trial), np.uint64(slot)] = item.index
             slot += 1
         state.work += cell.stop - cell.start + 4 * cell.count
-    return value, weight, magnitude
+    return value, weight, worth, magnitude
