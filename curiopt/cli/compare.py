@@ -221,6 +221,7 @@ def _from_log(events: Path, flags: _LogFlags, count: int, seed: int) -> _Field:
     source = flags.source.over(settings.candidates, flags.past_items)
     check_rules(settings)
     pipeline.check_source(source)
+    flags.files.check(events)
     curiosity, log = flags.curiosity.fit(events, flags.files, seed=seed)
     fitted = pipeline.fit_recommender(log, curiosity, source, seed=seed)
     scored = curiosity.score(pipeline.with_pins(pipeline.propose(fitted, source, seed=seed), settings.rules))

@@ -35,7 +35,7 @@ class CuriosityFlags:
         typer.Option(
             "--derive-tags",
             metavar="N",
-            min=1,
+            min=2,
             help="Tag the items that have no tags with N clusters of what users have together.",
             rich_help_panel=_PANEL,
         ),

@@ -34,6 +34,7 @@ def explain(
     source = candidates.over(settings.candidates, past_items)
     pipeline.check_source(source)
     folder.check(["results.csv", "budget.csv"], [events, files.items])
+    files.check(events)
     model, log = curiosity.fit(events, files, seed=seed)
     explanation.profile_of(model, user)  # Before training, which can be long.
     fitted = pipeline.fit_recommender(log, model, source, seed=seed)

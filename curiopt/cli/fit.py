@@ -41,6 +41,7 @@ def fit(
             "With --curiosity-only or --scheduler no recommender is trained. Leave its flags out."
         )
     refuse_overwriting([output], [events, files.items, settings])
+    files.check(events)
     if scheduler is not None:
         from curiopt.cli import cluster
 

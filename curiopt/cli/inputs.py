@@ -69,6 +69,27 @@ class FileFlags:
     tags_column: Annotated[Text, _column("--tags-column", "The tags.")] = None
     items_id_column: Annotated[Text, _column("--items-id-column", "The item, in the item table.")] = None
 
+    def check(self, events: Path | None, candidates: Path | None = None) -> None:
+        """Refuse a flag that would have no effect on any of the files that it serves."""
+        from curiopt.data.files import refuse_ignored
+
+        for name in ("time_column", "date_format", "time_unit", "rating_column"):
+            if events is None and getattr(self, name):
+                raise InputError(f"--{name.replace('_', '-')} has no effect without a log. Leave it out.")
+        tables = [events, candidates]
+        served = {
+            "header": [events or candidates],
+            "sheet": [events or candidates],
+            "items_encoding": [self.items],
+            "items_sheet": [self.items],
+            "delimiter": [*tables, self.items],
+            "no_quotes": [*tables, self.items],
+            "encoding": tables if self.items_encoding else [*tables, self.items],
+        }
+        for name, paths in served.items():
+            if getattr(self, name) and any(paths):
+                refuse_ignored(name, [path for path in paths if path])
+
     def load(self, events: Path) -> "tuple[pd.DataFrame, pd.DataFrame | None]":
         """The events and the item table: that of --items, or else the log's own artists and tags."""
         from curiopt.data.item_table import items_in_log

@@ -50,7 +50,9 @@ def recommend(
 
         cluster.check(serving)
     if events is not None:
+        files.check(events)
         fitted_curiosity, log = curiosity.fit(events, files, seed=seed)
+        pipeline.check_rule_columns(fitted_curiosity, settings.rules)
         fitted = pipeline.fit_recommender(log, fitted_curiosity, source, seed=seed)
         del log
     elif model is not None:

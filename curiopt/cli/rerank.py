@@ -47,6 +47,7 @@ def rerank(
         curiosity.refuse("without --events")
     settings = program.settings()
     serving.check(settings, [candidates, model, events, files.items, program.file])
+    files.check(events, candidates)
     if scheduler is not None:
         from curiopt.cli import cluster
 

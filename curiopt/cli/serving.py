@@ -96,7 +96,9 @@ class ServingFlags:
     ] = "auto"
     time_limit: Annotated[
         float | None,
-        _flag("--time-limit", metavar="SECONDS", text="For each user or, with a rule across users, for all."),
+        _flag(
+            "--time-limit", metavar="SECONDS", text="For each user or, under a rule across users, the search."
+        ),
     ] = None
     gap: Annotated[
         float | None,
@@ -210,9 +212,14 @@ def close(lines: Iterable[str], status: str) -> None:
 
 
 def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Stop a run that would write over one of its inputs, or write two results to one file."""
-    taken = {path.resolve() for path in inputs if path is not None and path.is_file()}
+    """Stop a run that would write over or into one of its inputs, or write two results to one file."""
+    sources = [path.expanduser().resolve() for path in filter(None, inputs)]
+    taken = {path for path in sources if path.is_file()}
     for path in filter(None, outputs):
+        for folder in filter(Path.is_dir, sources):
+            # The second is for a link in the folder to a file outside it.
+            if path.resolve().is_relative_to(folder) or path.parent.resolve().is_relative_to(folder):
+                raise InputError(f"{path} is within the input folder {folder}. Put the result elsewhere.")
         if path.resolve() in taken:
             raise InputError(
                 f"{path} is named twice, and would be overwritten. Choose another name for the result."

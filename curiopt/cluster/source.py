@@ -65,6 +65,7 @@ class Notes:
     left_out: Counter[str] = field(default_factory=Counter)
     excluded: set[str] = field(default_factory=set)
     time_scales: set[int] = field(default_factory=set)
+    id_kinds: Counter[tuple[str, str]] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
 
     def add(self, other: "Notes") -> None:
@@ -72,6 +73,7 @@ class Notes:
         self.left_out.update(other.left_out)
         self.excluded |= other.excluded
         self.time_scales |= other.time_scales
+        self.id_kinds.update(other.id_kinds)
         self.warnings += other.warnings
 
 
@@ -148,6 +150,7 @@ class Reader:
                 alarms.append(line)
         for alarm in alarms:
             warnings.warn(alarm, CurioptWarning, stacklevel=2)
+        values.warn_of_gaps_as_ids(notes.id_kinds, self.where)
         if not notes.kept:
             raise InputError(f"{self.where}: all {total:,} rows were left out. Nothing is left.")
         report(f"{self.where}: {notes.kept:,} {self.kind}.")
@@ -195,6 +198,8 @@ class Reader:
             frame[time] = self._times(frame[time], numbers, notes)
             frame = self._passing(frame, notes, on_time=True)
         notes.kept += len(frame)
+        for name in ids:
+            notes.id_kinds.update(values.id_kinds(frame[name]))
         typed = pd.DataFrame({role: frame[name] for role, name in self.roles.items()})
         return typed if self.kind == "events" else self._candidates(typed, frame, numbers)
 

@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,10 @@ def write_archive(path: PathLike, sections: Mapping[str, Section]) -> None:
 
 def read_section(path: PathLike, name: str) -> Section:
     """Read one section, or say why the file cannot give it."""
+    if Path(path).is_dir():
+        raise InputError(
+            f"{path} is a folder, not a model file. A model fitted on a cluster serves curiopt rerank --scheduler."
+        )
     try:
         with zipfile.ZipFile(path) as archive:
             settings = _settings(json.loads(archive.read("manifest.json")), path, name)

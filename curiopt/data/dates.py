@@ -57,6 +57,7 @@ def _from_text(column: pd.Series, numbers: Numbers, date_format: str | None, uni
             return _from_numbers(np.asarray(whole_numbers, np.int64), f"{where}: {column.name}", unit)[codes]
         if unit or texts.str.fullmatch(r"-?[0-9]+(?:[.,][0-9]+)?(?:[eE]\+?[0-9]+)?").mean() > 0.5:
             return _from_numbers(numbers.read(column), f"{where}: {column.name}", unit)
+        texts = texts.str.replace(" ?(?:UTC|GMT)$", "", regex=True)
     readings = {date_format or "ISO8601": _parse(texts, date_format or "ISO8601")}
     if date_format is None and readings["ISO8601"].hasnans:
         readings |= {form: _parse(texts, form) for form in _guesses(texts)}
@@ -86,9 +87,11 @@ def _parse(texts: pd.Series, form: str) -> pd.Series:
     # pandas would read "now" and "today" in any format.
     dated = texts.where(texts.str.contains("[0-9]"))
     try:
-        return pd.to_datetime(dated, format=form, utc=True, errors="coerce", cache=False)
+        times = pd.to_datetime(dated, format=form, utc=True, errors="coerce", cache=False)
     except (ValueError, re.error) as error:
         raise InputError(f"--date-format is {form!r}: {error}.") from None
+    # Many writers leave out a fraction of a second that is zero.
+    return times.fillna(_parse(texts, form.replace(".%f", ""))) if ".%f" in form and times.hasnans else times
 
 
 def _guesses(texts: pd.Series) -> list[str]:
@@ -128,7 +131,7 @@ def _from_numbers(values: NDArray[np.int64] | NDArray[np.float64], what: str, un
 def _refuse_other_readings(
     values: NDArray[np.int64] | NDArray[np.float64], low: float, high: float, what: str
 ) -> None:
-    """Numbers are Unix time, unless they all look like dates of another kind or mix two units."""
+    """Numbers are Unix time, unless they all look like dates of another kind."""
     span = f"{what} runs from {id_text(low)} to {id_text(high)}"
     if _EXCEL_DAYS[0] <= low and high <= _EXCEL_DAYS[1]:
         raise InputError(
@@ -139,8 +142,6 @@ def _refuse_other_readings(
         texts = pd.Series([id_text(value) for value in pd.unique(values[:10_000]).tolist()])
         if not _parse(texts, form).hasnans:
             raise InputError(f"{span}: dates, or Unix time? Give --date-format '{form}' or a --time-unit.")
-    if 1e8 <= low < 1e11 <= high:
-        raise InputError(f"{span}: seconds mixed with a finer unit? Use one unit, and give --time-unit.")
     if low < high < _EXCEL_DAYS[0]:
         message = f"{span}, read as seconds. If these are days, give --time-unit days."
         warnings.warn(message, CurioptWarning, stacklevel=2)

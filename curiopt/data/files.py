@@ -8,8 +8,8 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -30,6 +30,12 @@ _DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
 }
 _PARQUET, _WORKBOOK, _JSON = (".parquet", ".pq", ".parq"), (".xlsx", ".xlsm"), (".jsonl", ".ndjson", ".json")
 _UNREAD = (".xls", ".ods", ".tar", ".tgz", ".7z", ".rar", ".feather", ".pkl", ".db", ".sqlite")
+_TEXT_OPTIONS = ("encoding", "delimiter", "no_quotes")
+_IGNORED = {
+    **dict.fromkeys(_PARQUET, (*_TEXT_OPTIONS, "header", "sheet")),
+    **dict.fromkeys(_WORKBOOK, _TEXT_OPTIONS),
+    **dict.fromkeys(_JSON, ("delimiter", "no_quotes", "header", "sheet")),
+}
 _DAMAGE = (EOFError, OSError, KeyError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, ParseError)
 
 
@@ -38,6 +44,9 @@ def read_cells(path: PathLike, layout: Layout, wanted: Wanted) -> Cells:
     source, where = Path(path).expanduser(), str(path)
     if not source.exists():
         raise InputError(f"{where}: no such file.")
+    for option in ("header", "sheet"):
+        if getattr(layout, option):
+            refuse_ignored(option, [path])
     try:
         if source.is_dir() or _is_parquet(source):
             return _read_parquet(source, where, wanted)
@@ -52,6 +61,23 @@ def read_cells(path: PathLike, layout: Layout, wanted: Wanted) -> Cells:
     except (*_DAMAGE, pa.ArrowException) as error:
         cause = str(error).splitlines()[0].rstrip(".")
         raise InputError(f"{where} is truncated, damaged or not what its name says: {cause}.") from None
+
+
+def refuse_ignored(flag: str, paths: Sequence[PathLike]) -> None:
+    """Stop if a flag, such as items_sheet, means nothing in the format of any of the files that it serves."""
+    if all(flag.removeprefix("items_") in _ignored(Path(path).expanduser()) for path in paths):
+        files = " or ".join(map(str, paths))
+        raise InputError(f"--{flag.replace('_', '-')} has no effect on the format of {files}. Leave it out.")
+
+
+def _ignored(path: Path) -> tuple[str, ...]:
+    """The options that a file's format has no use for. What is wrong with the file is left to its reader."""
+    with suppress(*_DAMAGE), ExitStack() as stack:
+        if path.is_dir() or _is_parquet(path):
+            return _IGNORED[".parquet"]
+        suffix = _open(path, str(path), stack)[1] if path.is_file() else path.suffix.lower()
+        return _IGNORED.get(suffix, ("sheet",))
+    return ()
 
 
 def _is_parquet(path: Path) -> bool:

@@ -63,6 +63,8 @@ def compact(column: pa.Array) -> pa.Array:
     if pa.types.is_list(kind) or pa.types.is_large_list(kind):
         if not pa.types.is_nested(kind.value_type):
             lists = column.cast(pa.list_(pa.string()))
+            if lists.flatten().null_count:  # One gap would make a gap of the whole list.
+                lists = pa.array([[v for v in row or () if v] for row in lists.to_pylist()], lists.type)
             return pc.binary_join(lists, "|").dictionary_encode()
     elif pa.types.is_binary(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind):
         return column.cast(pa.string()).dictionary_encode()

@@ -108,7 +108,8 @@ def read_items(
     with stage("Reading"):
         table = _Table.read(path, layout, Wanted(named, ["item_id"], item_table=True))
         table.drop_incomplete(_IDS)
-        items = one_row_each(table.with_others(table.by_role(tag_separator)), table.where)
+        rows = table.with_others(table.by_role(tag_separator))
+        items = one_row_each(rows, table.where, ("tags", table.roles.get("tags", "tags")))
     table.announce("items", len(items))
     return items
 
@@ -202,7 +203,7 @@ class _Table:
                 column = as_tags(column, tag_separator, self.where) if role == "tags" else column
                 columns[role] = values.in_use(column)
                 if role in _IDS:
-                    values.warn_of_gaps_as_ids(columns[role], self.where)
+                    values.warn_of_gaps_as_ids(values.id_kinds(columns[role]), self.where)
             elif role in _IDS and isinstance(column.dtype, pd.Int64Dtype | pd.UInt64Dtype):
                 columns[role] = column.astype(np.dtype(column.dtype.name.lower()))
         return pd.DataFrame(columns, copy=False)

@@ -30,6 +30,7 @@ from curiopt.errors import CurioptWarning, InputError
 _MAX_LINE = 20 * MAX_FIELD_LENGTH
 # When it pads short rows, DuckDB lets an open quote take the rest of the file. A last row shows that.
 _END = "EndOfCurioptScratchCopy"
+_ON_ONE_LINE = ("user_id", "item_id", "timestamp")
 _PARSE_ERRORS = (duckdb.Error, pa.ArrowException, OSError)  # Arrow passes DuckDB's on as its own.
 
 
@@ -53,7 +54,8 @@ def read_delimited(
             fields, sources = len(names), {name: f"c{names.index(name)}" for name in names}
         chosen = {name: sources[name] for name in wanted.select(names, where)}
         _copy(head[above:], text, copy, ending=f"\n{_END}\n")
-    parser = _Parser(copy, where, delimiter, fields, above)
+    keys = [sources[name] for role, name in wanted.find(names, where).items() if role in _ON_ONE_LINE]
+    parser = _Parser(copy, where, delimiter, fields, above, keys)
     # A header in quotes shows that the writer meant them.
     table = parser.read(chosen, layout.quotes, quoted_header=above > 0 and '"' in head[above - 1])
     return Cells(table, names, delimiter)
@@ -127,6 +129,7 @@ class _Parser:
     delimiter: str
     fields: int
     lines_above: int
+    keys: list[str]
 
     def read(self, chosen: Mapping[str, str], quotes: bool, *, quoted_header: bool) -> pa.Table:
         """Read with quotes as in RFC 4180 or, where they do not pair up, as plain text."""
@@ -153,7 +156,7 @@ class _Parser:
             raise _OpenQuoteError(f"data row {max(len(table), 1)}")
         if pc.any(table["swallows"]).as_py():
             row = pc.index(table["swallows"], True).as_py() + 1
-            message = f'{self.where}: data row {row} has whole rows between two ". If they are stray, '
+            message = f'{self.where}: data row {row} has several lines between two ". If they are stray, '
             warnings.warn(f"{message}give --no-quotes.", CurioptWarning, stacklevel=2)
         return table.drop_columns(["ends", "swallows"]).rename_columns(list(chosen)).slice(0, len(table) - 1)
 
@@ -177,14 +180,14 @@ class _Parser:
             return gather(pa.RecordBatchReader.from_stream(rows.project(", ".join(columns))))
 
     def _swallows_rows(self, fields: list[str]) -> str:
-        """SQL: a field of several lines has just the delimiters that as many rows would have."""
+        """SQL: a user, item or time has several lines, or another field begins and ends as rows would."""
         mark = f"chr({ord(self.delimiter[0])})"
-        count = "(len(string_split({}, {})) - 1)".format
-        cases = (
-            f"WHEN contains({f}, chr(10)) THEN {count(f, mark)} = {count(f, 'chr(10)')} * {self.fields - 1}"
-            for f in fields
-        )
-        return f"CASE {' '.join(cases)} ELSE false END"
+        parts = f"len(string_split(split_part({{}}, chr(10), {{}}), {mark}))".format
+        cases = []
+        for place, field in enumerate(fields):
+            like_rows = f"{parts(field, 1)} = {self.fields - place} AND {parts(field, -1)} = {place + 1}"
+            cases.append(f"if(contains({field}, chr(10)), {field in self.keys or like_rows}, false)")
+        return f"({' OR '.join(cases)})"
 
     def _has_long_line(self) -> bool:
         with self.copy.open("rb") as lines:

@@ -32,6 +32,12 @@ def to_microseconds(column: pd.Series, name: str = "timestamp") -> Times:
         largest = max(abs(float(numbers.max(initial=0))), abs(float(numbers.min(initial=0))))
         if largest >= 9e18:
             raise InputError(f"{name} holds {largest:g}, which is no Unix time.")
+        least = numbers.min(where=numbers >= 1e8, initial=numbers.max(initial=0)) if largest >= 1e11 else 0
+        if any(1e8 <= least < bound <= largest for bound in (1e11, 1e14, 1e17)):
+            raise InputError(
+                f"{name} holds {least:.0f} and {largest:.0f}: Unix time in mixed units? Use one unit. If it "
+                "is one, give --time-unit or, in a DataFrame, datetimes."
+            )
         if largest >= 1e17:
             return numbers.astype(np.int64) // 1000
         factor = _microseconds_per_unit(largest)
@@ -45,7 +51,10 @@ def to_microseconds(column: pd.Series, name: str = "timestamp") -> Times:
         unix = pd.to_numeric(column.astype(object), errors="coerce")
         if not unix.hasnans:
             return to_microseconds(unix, name)
-    instants = pd.to_datetime(column.astype(object), utc=True, format="ISO8601", errors="coerce")
+    cells = column.astype(object)
+    if len(cells) and str(cells.iloc[0]).endswith(" UTC"):
+        cells = cells.astype(str).str.removesuffix(" UTC")
+    instants = pd.to_datetime(cells, utc=True, format="ISO8601", errors="coerce")
     if instants.isna().any():
         row = int(instants.isna().argmax())
         place = f" in row {row}" if len(column) > 1 else ""

@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -85,6 +86,8 @@ def tidy(column: pd.Series, where: str, *, guarded: bool, is_id: bool) -> pd.Ser
 
 def as_ids(column: pd.Series, where: str) -> pd.Series:
     """Ids as they are, except that a column of 12.0, 13.0, ... is what a gap made of 12, 13, ..."""
+    if column.dtype.kind == "f" and ((column % 1 == 0) & (column.abs() < 2.0**63) | column.isna()).all():
+        return column.astype("Int64" if column.hasnans else np.int64)
     if not is_text(column):
         return column
     texts = distinct(column)
@@ -95,17 +98,26 @@ def as_ids(column: pd.Series, where: str) -> pd.Series:
     return column
 
 
-def warn_of_gaps_as_ids(column: pd.Series, where: str) -> None:
-    """Among ids that are otherwise numbers, NA is more likely a gap than a name."""
+def id_kinds(column: pd.Series) -> Counter[tuple[str, str]]:
+    """The rows of a column of ids, by its name and their kind: "number", "name", or a text such as NA."""
+    if not is_text(column):
+        return Counter()
     texts = distinct(column)
-    gaps = texts.str.lower().isin(NO_VALUE)
-    if gaps.any() and not gaps.all() and texts[~gaps].str.fullmatch(r"[0-9.]+").all():
-        gap = texts[gaps].iloc[0]
-        message = (
-            f"{where}: {column.name} is {gap} in {(column == gap).sum():,} rows, which is read as an id. "
-            f"If it marks a gap, leave those rows out with --where '{column.name} != {gap}'."
-        )
-        warnings.warn(message, CurioptWarning, stacklevel=2)
+    kinds = np.where(texts.str.fullmatch(r"[0-9.]+"), "number", "name")
+    rows = column.value_counts(sort=False).to_numpy()
+    totals = pd.Series(rows).groupby(texts.where(texts.str.lower().isin(NO_VALUE), kinds)).sum()
+    return Counter({(str(column.name), str(kind)): int(count) for kind, count in totals.items() if count})
+
+
+def warn_of_gaps_as_ids(kinds: Counter[tuple[str, str]], where: str) -> None:
+    """Among ids that are otherwise numbers, NA is more likely a gap than a name."""
+    for (name, gap), rows in kinds.items():
+        if gap != "number" and kinds[name, "number"] and not kinds[name, "name"]:
+            message = (
+                f"{where}: {name} is {gap} in {rows:,} rows, which is read as an id. "
+                f"If it marks a gap, leave those rows out with --where '{name} != {gap}'."
+            )
+            warnings.warn(message, CurioptWarning, stacklevel=2)
 
 
 def without_gaps(column: pd.Series) -> pd.Series:

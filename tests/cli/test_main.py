@@ -64,6 +64,17 @@ BAD_FILES = {
         (f"{LOG} --thetta 1", 2, "--thetta"),
         ("rerank nan.csv --events plays.csv", 1, "data row 2"),
         ("rerank mine.csv", 1, "Give --model or --events"),
+        ("recommend absent.csv --derive-tags 1", 2, "--derive-tags"),
+        ("rerank mine.csv --model saved --time-column when", 1, "--time-column has no effect"),
+        ("rerank mine.csv --model saved --date-format %Y", 1, "--date-format has no effect"),
+        ("rerank mine.csv --model saved --time-unit s", 1, "--time-unit has no effect"),
+        ("rerank mine.csv --rating-column stars", 1, "--rating-column has no effect"),
+        ("recommend cut.parquet --items items.csv --header user,item,time", 1, "--header has no effect"),
+        ("recommend cut.parquet --delimiter ';'", 1, "--delimiter has no effect"),
+        ("fit cut.parquet --no-quotes --scheduler local", 1, "--no-quotes has no effect"),
+        ("compare cut.parquet --encoding cp1252", 1, "--encoding has no effect"),
+        (f"{LOG} --sheet May", 1, "--sheet has no effect"),
+        (f"{LOG} --items items.csv --items-sheet May", 1, "--items-sheet has no effect"),
         ("fit empty.csv", 1, "empty.csv is empty"),
         ("fit plays.csv --curiosity rho=1", 1, "no setting 'rho'"),
     ],
@@ -121,3 +132,58 @@ def test_the_installed_command_reads_a_pipe_and_writes_utf8_in_any_locale(tmp_pa
     done = subprocess.run(command, input=table.encode(), capture_output=True, env=environment, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert done.stdout.decode().splitlines()[1].startswith("Zoë,坂本,1,")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("rerank mine.csv --events days -o days/1.parquet", "within the input folder"),
+        ("rerank mine.csv --events days -o days/link.parquet", "within the input folder"),
+        ("rerank days --export days/programs", "within the input folder"),
+        (
+            "rerank mine.csv --model days --summary days/1.parquet --scheduler local",
+            "within the input folder",
+        ),
+        ("fit days -o days/../days/1.parquet", "within the input folder"),
+        ("recommend --model days", "rerank --scheduler"),
+    ],
+)
+def test_an_input_folder_is_left_as_it_is(curiopt, plays, line, cause):
+    Path("days").mkdir()
+    plays[0].to_parquet("days/1.parquet")
+    plays[0].to_parquet("2.parquet")
+    Path("days/link.parquet").symlink_to("../2.parquet")
+    before = {path: path.read_bytes() for path in Path("days").iterdir()}
+    code, _, err = curiopt(line)
+    assert code == 1
+    assert cause in err
+    assert {path: path.read_bytes() for path in Path("days").iterdir()} == before
+
+
+def test_a_flag_need_serve_only_one_of_the_files(curiopt, plays):
+    events, items = plays
+    events.to_parquet("plays.parquet")
+    items.to_parquet("items.parquet")
+    events.to_csv("bare.csv", index=False, header=False)
+    for name, table in (("wide.csv", items), ("mine.csv", events.assign(score=1))):
+        table.to_csv(name, index=False, encoding="utf-16")
+    for line in (
+        f"recommend bare.csv --header {','.join(events)} --items items.parquet --recommender replay",
+        "recommend plays.parquet --items wide.csv --encoding utf-16 --recommender replay",
+        "rerank mine.csv --events plays.parquet --encoding utf-16 --delimiter ,",
+    ):
+        assert curiopt(line).lists["user_id"].nunique() == 8
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        'rule = "MaxPerGroup"\ncolumn = "shelf"\nlimit = 1',
+        'rule = "ItemCapacity"\nlimit = "shelf"',
+        'rule = "Linear"\nterms = {Score = 1, rank = 1, shelf = 2}\nupper = 1',
+    ],
+)
+def test_a_rule_on_a_missing_column_is_refused_before_training(curiopt, plays, monkeypatch, rule):
+    monkeypatch.delattr("curiopt.pipeline.fit_recommender")
+    Path("rules.toml").write_text(f"[[rules]]\n{rule}")
+    assert "no shelf column" in curiopt(f"{LOG} --settings rules.toml").err

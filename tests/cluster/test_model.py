@@ -95,3 +95,17 @@ def test_a_truncated_partition_is_noticed(case, client, tmp_path):
     file.write_bytes(file.read_bytes()[:-100])
     with pytest.raises(InputError, match="incomplete or damaged"):
         model.profiles(client=client)
+
+
+def test_na_among_numeric_ids_is_counted_over_all_pieces(case, client, tmp_path):
+    items = case.events["item_id"].astype(str).mask(case.events.index < 2500, "NA")
+    case.events.assign(item_id=items).to_parquet(tmp_path / "log.parquet", row_group_size=1000)
+    with pytest.warns(CurioptWarning, match="item_id is NA in 2,500 rows"):
+        cluster.fit(tmp_path / "log.parquet", folder=tmp_path / "model", client=client)
+
+
+def test_ids_stored_as_whole_floats_are_integers(case, client, tmp_path):
+    users = pd.factorize(case.events["user_id"])[0].astype(float)
+    case.events.assign(user_id=users).to_parquet(tmp_path / "log.parquet", row_group_size=1000)
+    model = cluster.fit(tmp_path / "log.parquet", folder=tmp_path / "model", client=client)
+    assert model.profiles(client=client)["user_id"].dtype == "int64"

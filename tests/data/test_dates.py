@@ -6,7 +6,7 @@ import pytest
 
 from curiopt import CurioptWarning, InputError
 from curiopt.data import read_events
-from curiopt.data.times import instant
+from curiopt.data.times import instant, to_microseconds
 
 pytestmark = pytest.mark.filterwarnings("error::curiopt.errors.CurioptWarning")
 
@@ -33,6 +33,8 @@ def read(saved):
         ("2023-11-14 22:13:20 UTC", "2023-11-14 22:13:21 UTC"),
         ("14/11/2023 22:13:20", "14/11/2023 22:13:21"),
         ("11/14/2023 10:13:20 PM", "11/14/2023 10:13:21 PM"),
+        ("2023-11-14 22:13:20 UTC", "2023-11-14 22:13:21.000 UTC"),
+        ("14/11/2023 22:13:20.000", "14/11/2023 22:13:21"),
         ("14 Nov 2023 22:13:20", "14 Nov 2023 22:13:21"),
     ],
 )
@@ -117,6 +119,7 @@ def test_bad_time_options(read, options):
         "1700000000",
         "2023-11-14T23:13:20+01:00",
         "2023-11-14 22:13:20",
+        "2023-11-14 22:13:20 UTC",
         np.datetime64("2023-11-14T22:13:20"),
         pd.Timestamp("2023-11-15 07:13:20", tz="Asia/Tokyo"),
         datetime(2023, 11, 14, 22, 13, 20),
@@ -133,3 +136,19 @@ def test_one_instant(value):
 def test_no_instant(value):
     with pytest.raises(InputError, match="at "):
         instant(value)
+
+
+def test_fractions_of_a_second_in_some_rows_are_kept(read):
+    assert read("2023-11-14 22:13:20 UTC", "2023-11-14 22:13:20.125 UTC") == [1700000000, 1700000000.125]
+    assert read("14/11/2023 22:13:20", "14/11/2023 22:13:20.125") == [1700000000, 1700000000.125]
+
+
+@pytest.mark.parametrize("zero", [[], [0]])
+@pytest.mark.parametrize("scale", [1, 10**3, 10**6])
+def test_mixed_units_are_refused_in_files_and_in_tables(read, zero, scale):
+    times = [*zero, 1700000000 * scale, 1700000001000 * scale]
+    with pytest.raises(InputError, match="mixed units"):
+        read(*times)
+    with pytest.raises(InputError, match="mixed units"):
+        to_microseconds(pd.Series(times))
+    assert read(*times[:-1]) == [*zero, 1700000000]

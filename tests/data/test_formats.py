@@ -7,6 +7,7 @@ import lzma
 import zipfile
 from datetime import datetime
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pyarrow as pa
@@ -218,3 +219,50 @@ def test_the_limit_on_a_field(saved, length):
     assert len(read_items(saved(TITLES.format("x" * MAX_FIELD_LENGTH, "")))) == 4
     with pytest.raises(InputError, match="limit of 100,000 characters"):
         read_items(saved(TITLES.format("x" * length, "")))
+
+
+@pytest.mark.parametrize("between", ["", "\n", "1,1700000001\n", "\n1,1700000001,c\n"])
+def test_stray_quotes_are_noticed_whatever_lies_between_them(saved, between):
+    log = saved(f'user,time,item\n1,1700000000,"Heroes\n{between}1,1700000002,12"\n1,1700000003,d')
+    with pytest.warns(CurioptWarning, match="data row 1 .*--no-quotes"):
+        read_events(log)
+    with pytest.warns(CurioptWarning, match="data row 1 .*--no-quotes"):
+        read_items(saved(f'item,title,artist\n1,"Heroes,A\n{between}3,12",C\n'))
+
+
+def test_a_line_break_is_suspect_in_an_id_and_not_in_a_title(saved):
+    assert read_items(saved('item,title\n1,"Two\nlines"\n'))["title"].tolist() == ["Two\nlines"]
+    with pytest.warns(CurioptWarning, match="--no-quotes"):
+        read_items(saved('item,title\n"Two\nlines",1\n'))
+
+
+@pytest.mark.parametrize("other", [["z"], "z"])
+def test_json_lists_of_tags_may_have_gaps_and_stand_beside_text(saved, other):
+    records = [{"id": 1, "tags": ["x", None, 'é "y" 🎵']}, {"id": 2, "tags": other}, {"id": 3, "tags": None}]
+    items = read_items(saved("\n".join(map(json.dumps, records)), "items.jsonl"))
+    assert items["tags"].fillna("").tolist() == ['x|é "y" 🎵', "z", ""]
+
+
+@pytest.mark.parametrize("show", [str, json.dumps, lambda tags: str(np.array(tags, dtype=object))])
+def test_lists_of_tags_printed_into_cells(tmp_path, show):
+    cells = [*map(show, (["Action", "Children's"], ["a, b", None], [])), "[unknown]"]
+    pd.DataFrame({"id": range(4), "tags": cells}).to_csv(tmp_path / "items.csv", index=False)
+    tags = read_items(tmp_path / "items.csv")["tags"].fillna("").tolist()
+    assert tags == ["Action|Children's", "a, b", "", "[unknown]"]
+
+
+def test_parquet_ids_stored_as_whole_floats_are_integers(tmp_path):
+    table = pd.DataFrame({"user_id": [1.0, 2.0, None], "item_id": [589.0, 1.5, 2.0]})
+    table.to_parquet(tmp_path / "a.parquet")
+    with pytest.warns(CurioptWarning, match="1 with no user"):
+        events = read_events(tmp_path / "a.parquet")
+    assert events.to_csv(index=False).split() == ["user_id,item_id", "1,589.0", "2,1.5"]
+
+
+def test_a_sheet_or_header_that_the_format_cannot_use_is_refused(log_file):
+    refusals = {"sheet": "May"} if log_file.suffix != ".xlsx" else {}
+    if log_file.suffix in (".parquet", ".json", ".jsonl"):
+        refusals["header"] = NAMES
+    for option, value in refusals.items():
+        with pytest.raises(InputError, match=f"--{option} has no effect"):
+            read_events(log_file, **{option: value})

@@ -202,3 +202,13 @@ def test_typographic_spaces_and_minus_signs(saved):
     rows = "a\u00a01,Iron\u00a0Moth,\N{MINUS SIGN}2\na 1,Iron Moth,3\n"
     items = read_items(saved(f"item,artist,change\n{rows}"))
     assert items.to_numpy().tolist() == [["a\u00a01", "Iron Moth", -2], ["a 1", "Iron Moth", 3]]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_tags_in_several_rows_are_joined(saved, order):
+    lines = ["u,1,rock", "u,1,pop|rock", "u,1,jazz", "u,1,", "u,2,pop", "u,2,pop", "u,3,"][::order]
+    path = saved("\n".join(["userId,movieId,tag", *lines]))
+    for items in (read_items(path), items_in_log(read_events(path))):
+        tags = items.set_index("item_id")["tags"].fillna("")
+        assert tags.to_dict() == {"1": "jazz|pop|rock", "2": "pop", "3": ""}
+    assert read_items(path)["tag"].equals(read_items(path)["tags"])

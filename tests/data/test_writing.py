@@ -31,6 +31,7 @@ IDS = [
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.csv.gz", "a.jsonl", "a.parquet", "A.PARQUET", "a"])
+@pytest.mark.filterwarnings("ignore:.*several lines between")
 def test_ids_survive_a_round_trip(tmp_path, name):
     write_table(pd.DataFrame({"item_id": IDS, "=sum": -1.5}), tmp_path / name)
     items = read_items(tmp_path / name)
@@ -51,6 +52,7 @@ def test_no_cell_is_a_formula(tmp_path, dtype):
 @settings(max_examples=25)
 @given(st.lists(st.text("='\"+-@ ,;a5\n", min_size=1, max_size=5).map(str.strip).filter(bool), unique=True))
 @pytest.mark.filterwarnings("ignore:.*whole rows between")
+@pytest.mark.filterwarnings("ignore:.*several lines between")
 def test_any_trimmed_id_survives(tmp_path, ids):
     write_table(pd.DataFrame({"item_id": ["x", *ids], "n": 1}), tmp_path / "a.csv")
     assert read_items(tmp_path / "a.csv")["item_id"].tolist() == ["x", *ids]
