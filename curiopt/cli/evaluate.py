@@ -35,6 +35,7 @@ def evaluate(
     settings = program.settings()
     settings = dataclasses.replace(settings, candidates=candidates.over(settings.candidates, past_items))
     models = [None, *split_list(also)]
+    sources.check_room(settings.k, settings.candidates)
     for model in models:
         sources.check_choice(model, settings.candidates)
     folder.check(["results.csv", "relaxed.csv"], [events, files.items])

@@ -74,9 +74,15 @@ class TrialFlags:
         ),
     ] = "time"
     test: Annotated[
-        float,
-        _flag("--test", metavar="SHARE", text="The last share of the events to test on.", panel="The split"),
-    ] = 0.2
+        float | None,
+        _flag(
+            "--test",
+            metavar="SHARE",
+            text="The last share of the events to test on.",
+            panel="The split",
+            show_default="0.2",
+        ),
+    ] = None
     test_from: Annotated[
         str | None,
         _flag(
@@ -114,6 +120,7 @@ class TrialFlags:
             None if self.test_from is None else np.datetime64(instant(self.test_from, "--test-from"), "us")
         )
         fitting = {"curiosity": CuriosityModel(**curiosity.options()), "derive_tags": curiosity.derive_tags}
+        files.check(events)
         with stage("Reading"):
             table, items = files.load(events)
             return {"events": as_log(table), "items": items, **fitting, **vars(self), "test_from": start}

@@ -66,7 +66,8 @@ def with_interval(table: pd.DataFrame, column: str) -> list[str]:
 
 def in_brief(results: pd.DataFrame) -> pd.DataFrame:
     """The main columns, narrow enough for a terminal."""
-    return results[["model", "ranking", *list(_HEADINGS)[:4], "relaxed"]].rename(columns=_HEADINGS)
+    counts = ["relaxed", "no_list"] if results["no_list"].any() else ["relaxed"]
+    return results[["model", "ranking", *list(_HEADINGS)[:4], *counts]].rename(columns=_HEADINGS)
 
 
 def precision_plot(results: pd.DataFrame) -> Plot:
@@ -81,12 +82,13 @@ def add_tables(page: Page, results: pd.DataFrame, relaxed: pd.DataFrame) -> None
     """Every metric, the paired changes, and the relaxed users apart."""
     reranked = results["ranking"] == RERANKED
     page.table(
-        results[["model", "ranking", *_HEADINGS, "relaxed", "short"]].rename(columns=_HEADINGS),
+        results[["model", "ranking", *_HEADINGS, "relaxed", "short", "no_list"]].rename(columns=_HEADINGS),
         formats=FORMATS,
         highlight=reranked.tolist(),
         caption="Means over users. New and repeat are the two parts of precision. Novelty fitness and inter-user "
-        "similarity (IUS) are better when lower. The last two columns count users whose budget was relaxed, and "
-        "whose list is short or missing.",
+        "similarity (IUS) are better when lower. The last three columns count users whose budget was relaxed, "
+        "whose list is short, and who have none. Novelty fitness leaves those last out, so compare it by the "
+        "paired changes below.",
     )
     changed = results[results["precision_change"].notna()]
     paired = [
@@ -103,7 +105,7 @@ def add_tables(page: Page, results: pd.DataFrame, relaxed: pd.DataFrame) -> None
     page.table(
         relaxed[relaxed["users"] > 0],
         formats=dict.fromkeys(relaxed.columns[3:], "{:.3f}"),
-        caption="Before and after reranking, with the users for whom no list fitted the budget shown apart.",
+        caption="Before and after reranking, with the users whose budget was relaxed, or who got no list, apart.",
     )
 
 

@@ -38,10 +38,13 @@ def write_tuning(tuning: Tuning, folder: PathLike, *, figures: Iterable[str] = (
     }
     page, plots = Page("Which theta and c to ship", tuning.conclusion, settings=facts), _plots(tuning)
     front, *maps, precision = plots
-    page.text(
-        f"settings.toml holds {wording.program(tuning.settings)}, with the candidates and rules. To use it:"
-    )
-    page.code("curiopt recommend EVENTS --items ITEMS --settings settings.toml -o lists.csv")
+    holds = f"settings.toml holds {wording.program(tuning.settings)}"
+    if "model" in tuning.settings.candidates:
+        page.text(f"{holds}, with the candidates and rules. To use it:")
+        page.code("curiopt recommend EVENTS --items ITEMS --settings settings.toml -o lists.csv")
+    else:
+        page.text(f"{holds}, with the rules, but not your own model. To use it on that model's candidates:")
+        page.code('curiopt.rerank(curiosity.score(candidates), **Settings.load("settings.toml").options())')
     page.heading("Precision against novelty fitness, on the validation period")
     front.onto(page)
     _add_settings(page, _front(tuning), "Settings along the Pareto front, and last the control arm.")
@@ -85,7 +88,8 @@ def _plots(tuning: Tuning) -> list[Plot]:
             "pareto",
             partial(plot_pareto, results, k=k),
             f"A point for each setting at K = {k}; better is up and to the left. The choice is the leftmost that "
-            f"keeps {100 * tuning.keep:g}% of precision by a margin of one standard error.",
+            f"keeps {100 * tuning.keep:g}% of precision by a margin of one standard error, or beats one that does. A "
+            "user who loses their list counts with their novelty fitness by relevance.",
         ),
         Plot(
             "budget-map",

@@ -52,12 +52,13 @@ def side_by_side(arms: list[Arm], *, seed: int) -> pd.DataFrame:
 
 
 def relaxed_apart(arms: list[Arm]) -> pd.DataFrame:
-    """Each reranked arm before and after, for users whose budget had to be relaxed and for the others."""
+    """Each reranked arm before and after, for users whose budget held, was relaxed, or who got no list."""
     rows = []
     for arm in arms:
         if arm.ranking == RERANKED and arm.before is not None:
-            relaxed = arm.outcome.summary("relaxed", False)
-            for budget, group in (("as set", ~relaxed), ("relaxed", relaxed)):
+            relaxed, listed = arm.outcome.summary("relaxed", False), arm.outcome.sizes > 0
+            groups = {"as set": listed & ~relaxed, "relaxed": listed & relaxed, "no list": ~listed}
+            for budget, group in groups.items():
                 means = {
                     f"{metric}{when}": mean(getattr(outcome, metric)[group])
                     for metric in ("precision", "novelty_fitness")

@@ -19,17 +19,20 @@ def choose(sweeps: Mapping[float | None, list[Cell]], keep: float) -> pd.DataFra
 
     The control is the most precise of the sweeps' control arms. A setting is eligible if it keeps the share
     `keep` of the control's precision by a margin of one standard error: the best of hundreds of settings
-    would otherwise sit right on the floor, and fall below it on new data half of the time. Of equally fit
-    settings the most precise is chosen, then the loosest budget and the lowest theta.
+    would otherwise sit right on the floor, and fall below it on new data half of the time. So is any
+    setting that is as precise and as fit as such a one. Of equally fit settings the most precise is chosen,
+    then the loosest budget and the lowest theta.
     """
     cells = [cell for swept in sweeps.values() for cell in swept]
     table = pd.DataFrame([{"alpha": alpha, **cell.row} for alpha, swept in sweeps.items() for cell in swept])
     precision, fitness = table["precision"].to_numpy(), table["novelty_fitness"].to_numpy()
     control = int(np.where((table["theta"] == 0) & (table["c"] == math.inf), precision, -1).argmax())
     floor = keep * cells[control].hits.astype(np.float64)
-    eligible = np.array([_clears(cell.hits - floor) for cell in cells]) & ~np.isnan(fitness)
+    rounded, fitness = precision.round(_DIGITS), fitness.round(_DIGITS)
+    clear = np.array([_clears(cell.hits - floor) for cell in cells])
+    eligible = _as_good_as(clear, rounded, fitness) & ~np.isnan(fitness)
     eligible[control] = True
-    keys = (table["theta"], -table["c"], -precision.round(_DIGITS), fitness.round(_DIGITS), ~eligible)
+    keys = (table["theta"], -table["c"], -rounded, fitness, ~eligible)
     return table.assign(
         control=table.index == control,
         precision_kept=precision / precision[control] if precision[control] else math.nan,
@@ -48,6 +51,13 @@ def pareto(precision: Floats, fitness: Floats) -> NDArray[np.bool_]:
     points, which = np.unique(np.column_stack([fitness, -precision.round(12)]), axis=0, return_inverse=True)
     best_so_far = np.minimum.accumulate(np.concatenate([[np.inf], points[:-1, 1]]))
     return np.asarray(((points[:, 1] < best_so_far) & ~np.isnan(points[:, 0]))[which.ravel()])
+
+
+def _as_good_as(marked: NDArray[np.bool_], precision: Floats, fitness: Floats) -> NDArray[np.bool_]:
+    """Which points match or beat a marked one on both metrics."""
+    worst_first = np.lexsort((~marked, precision, -fitness))
+    least_so_far = np.minimum.accumulate(np.where(marked, precision, np.inf)[worst_first])
+    return np.asarray(precision >= least_so_far[worst_first.argsort()])
 
 
 def _clears(margins: Floats) -> bool:

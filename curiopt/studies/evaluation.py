@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -16,7 +16,7 @@ from curiopt.reranking.settings import Settings
 from curiopt.studies import wording
 from curiopt.studies.arms import BASELINES, RERANKED, all_lists, arms_of, relaxed_apart, side_by_side
 from curiopt.studies.pool import Pool
-from curiopt.studies.sources import Choice, Proposal, check_choice, propose, propose_baseline
+from curiopt.studies.sources import Choice, Proposal, check_choice, check_room, propose, propose_baseline
 from curiopt.studies.trial import FEW_USERS, Trial, hold_out
 
 Models = Sequence[Choice] | Mapping[str, Choice]
@@ -45,7 +45,7 @@ def evaluate(
     models: Models = (),
     settings: Settings | None = None,
     split: str = "time",
-    test: float = 0.2,
+    test: float | None = None,
     test_from: object = None,
     curiosity: CuriosityModel | None = None,
     derive_tags: int | None = None,
@@ -56,9 +56,9 @@ def evaluate(
     """Fit on the earlier events, make lists with and without reranking, and judge them on the later ones.
 
     `models` are names or unfitted models, in a mapping if you want to label them. None, the default, is the
-    one that `settings` would recommend with. The test period is the last share `test` of the events, or those
-    from `test_from` on; with ``split="user"`` it is the last share of each user's. `curiosity` gives the
-    curiosity model's options, and a copy of it is fitted.
+    one that `settings` would recommend with. The test period is the last share `test` (0.2) of the events,
+    or those from `test_from` on; with ``split="user"`` it is the last share of each user's. `curiosity` gives
+    the curiosity model's options. A copy of it is fitted, and replaces any that a built-in model holds.
 
     A column NAME_change is the mean paired difference from the same model's row above. NAME_low and
     NAME_high bound a 95% bootstrap interval over users.
@@ -69,7 +69,7 @@ def evaluate(
     ['item-cf', 'popularity', 'replay']
     """
     settings = settings or Settings()
-    count(settings.k, "k")
+    check_room(count(settings.k, "k"), settings.candidates)
     choices = _labelled(models)
     for _, model in choices:
         check_choice(model, settings.candidates)
@@ -84,7 +84,7 @@ def evaluate(
     with stage("Intervals"):
         results = side_by_side(arms, seed=seed)
     return Evaluation(
-        conclusion=_conclusion(results, len(choices), settings, trial.label),
+        conclusion=_conclusion(results, len(choices), settings, wording.how_split(trial.label, split)),
         results=results,
         relaxed=relaxed_apart(arms),
         lists=all_lists(arms),
@@ -123,12 +123,13 @@ def _proposals(
 
 def _conclusion(results: pd.DataFrame, chosen: int, settings: Settings, split: str) -> tuple[str, ...]:
     first, *others = results[results["ranking"] == RERANKED].head(chosen).to_dict("records")
+    settings = replace(settings, candidates={})  # They need not be the first model's.
     return (
         _verdict(first),
         f"With {wording.program(settings)}, against {wording.against(settings)}, {wording.both_movements(first)}.",
         wording.against_baselines(first),
         *(f"{_verdict(row)} There, {wording.both_movements(row)}." for row in others),
-        f"The test period is split {split}. It has {wording.judged(first, settings.k)}.",
+        f"The test period has {wording.judged(first, settings.k)}. {split}",
     )
 
 
@@ -138,13 +139,23 @@ def _verdict(row: wording.Row) -> str:
         return f"{wording.NO_EVIDENCE}: too few users ({row['users']}) to judge {lists} by."
     if math.isnan(row["novelty_fitness"]):
         return f"{wording.NO_EVIDENCE}: none of {lists} can keep the constraints."
+    if wording.with_a_list(row) < FEW_USERS:
+        few = f"too few users with a list ({wording.with_a_list(row)})"
+        return f"{wording.NO_EVIDENCE}: {few} to judge {lists} by."
+    return _effect(row, lists) + wording.left_out(row)
+
+
+def _effect(row: wording.Row, lists: str) -> str:
+    among = wording.among(row)
     fitter = row["novelty_fitness_change_high"] < 0
     gains, loses = row["precision_change_low"] > 0, row["precision_change_high"] < 0
     if not fitter:
         if gains:
-            return f"Reranking raises the precision of {lists}, but they fit users' appetite no better."
+            return (
+                f"Reranking raises the precision of {lists}, but they fit users' appetite no better{among}."
+            )
         cost = ", and precision falls" if loses else ""
-        return f"{wording.NO_EVIDENCE}: {lists} fit users' appetite for novelty no better{cost}."
+        return f"{wording.NO_EVIDENCE}: {lists} fit users' appetite for novelty no better{among}{cost}."
     price = (
         "and raises precision"
         if gains
@@ -152,4 +163,4 @@ def _verdict(row: wording.Row) -> str:
         if loses
         else "with no clear change in precision"
     )
-    return f"Reranking brings {lists} closer to users' appetite for novelty, {price}."
+    return f"Reranking brings {lists} closer to users' appetite for novelty{among}, {price}."

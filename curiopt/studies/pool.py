@@ -126,7 +126,8 @@ class Outcome:
             "coverage": np.count_nonzero(np.bincount(item)) / len(trial.training.items),
             "new_share": mean(per_user.mean(self.user, ~seen, self.users)),
             "relaxed": int(self.summary("relaxed", False).sum()),
-            "short": int((self.sizes < self.k).sum()),
+            "short": int(((self.sizes > 0) & (self.sizes < self.k)).sum()),
+            "no_list": int((self.sizes == 0).sum()),
         }
 
     def lists(self) -> pd.DataFrame:

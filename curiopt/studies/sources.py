@@ -1,15 +1,20 @@
 """Where a study's candidates come from: the same steps as `curiopt recommend`, or a caller's own model."""
 
 import copy
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from curiopt import models, pipeline
+from curiopt.curiosity.model import CuriosityModel
 from curiopt.data.log import Log
 from curiopt.errors import InputError
 from curiopt.models.base import Model
 from curiopt.models.protocol import Recommender
+from curiopt.models.registry import CLASSES, find
 from curiopt.pipeline import Source
 from curiopt.progress import stage
 from curiopt.studies.trial import Trial
@@ -48,11 +53,31 @@ def spelled_out(source: Source, log: Log) -> Source:
     if "model" in source:
         return source
     model, exclude_seen = models.default(log, exclude_seen=source.get("exclude_seen"))
-    values = {f.name: getattr(model, f.name) for f in fields(model) if f.name != "seed"}
-    given = {name: list(v) if isinstance(v, tuple) else v for name, v in values.items() if v is not None}
+    given = _as_toml({f.name: getattr(model, f.name) for f in fields(model) if f.name != "seed"})
     options = given | source.get("options", {})
     named = {"model": model.name, "exclude_seen": exclude_seen, **source}
     return named | {"options": options} if options else named
+
+
+def recording(source: Source, model: Recommender) -> Source:
+    """The source with a built-in model's name and options. A caller's own model leaves it naming none."""
+    rest = {key: value for key, value in source.items() if key not in ("model", "options")}
+    if not (isinstance(model, Model) and _built_in(model)):
+        return rest
+    named: dict[str, Any] = _as_toml(model._settings())
+    again = models.create(model.name, curiosity=CuriosityModel(), **named["options"])
+    # A None that is not its option's default cannot be written down.
+    return rest | named if _as_toml(again._settings()) == named else rest
+
+
+def check_room(k: int, source: Source) -> None:
+    """Refuse a K that takes every candidate, since no setting could then change a list's items."""
+    size = source.get("n", pipeline.CANDIDATES) + source.get("past_items", 0)
+    if k >= size:
+        raise InputError(
+            f"K = {k} leaves reranking no choice among each user's {size} candidates. Raise their number "
+            f"above {k} (-n, or n in the settings' candidates), or lower K."
+        )
 
 
 def check_choice(model: Choice, source: Source) -> None:
@@ -69,6 +94,7 @@ def propose(trial: Trial, model: Choice, source: Source) -> Proposal:
         return _from_object(trial, model, source)
     if model is not None:
         source = with_model(source, model)
+    source = _with_curiosity(source, trial.curiosity)
     fitted = pipeline.fit_recommender(trial.training, trial.curiosity, source, seed=trial.seed)
     candidates = pipeline.propose(fitted, source, seed=trial.seed)
     return Proposal(fitted.recommender.name, candidates, fitted.serving["exclude_seen"])
@@ -81,7 +107,14 @@ def propose_baseline(trial: Trial, name: str, source: Source, *, exclude_seen: b
 
 
 def _from_object(trial: Trial, model: Recommender, source: Source) -> Proposal:
-    model = copy.copy(model)
+    model = _with_curiosity(model, trial.curiosity)
+    try:
+        model = copy.deepcopy(model, {id(trial.curiosity): trial.curiosity})
+    except (TypeError, RuntimeError, copy.Error) as error:
+        raise InputError(
+            f"A study fits copies of a model, and {type(model).__name__} cannot be copied ({error}). "
+            "Create that part in fit, or give the class a __deepcopy__."
+        ) from None
     with stage("Training"):
         model.fit(trial.training if isinstance(model, Model) else _as_frame(trial.training))
     exclude_seen = source.get("exclude_seen", not getattr(model, "replays", False))
@@ -93,6 +126,40 @@ def _from_object(trial: Trial, model: Recommender, source: Source) -> Proposal:
     with stage("Candidates"):
         candidates = model.recommend(n=source.get("n", pipeline.CANDIDATES), exclude_seen=exclude_seen)
     return Proposal(type(model).__name__, candidates, exclude_seen)
+
+
+def _with_curiosity(value: Any, curiosity: CuriosityModel) -> Any:
+    """A model or its options, with this curiosity model at every depth: a caller's may know the future."""
+    if isinstance(value, CuriosityModel):
+        return curiosity
+    if isinstance(value, Model):
+        value = copy.copy(value)
+        vars(value).update(
+            _with_curiosity({f.name: getattr(value, f.name) for f in fields(value)}, curiosity)
+        )
+    elif type(value) is dict:
+        return {
+            k: curiosity if k == "curiosity" and v is None else _with_curiosity(v, curiosity)
+            for k, v in value.items()
+        }
+    elif type(value) in (list, tuple):
+        return type(value)(_with_curiosity(entry, curiosity) for entry in value)
+    return value
+
+
+def _built_in(model: Model) -> bool:
+    path = CLASSES.get(getattr(model, "name", ""))
+    members = (member for member in getattr(model, "models", ()) if isinstance(member, Model))
+    return path is not None and type(model) is find(path) and all(map(_built_in, members))
+
+
+def _as_toml(value: Any) -> Any:
+    """Options as a settings file holds them. TOML has no null."""
+    if isinstance(value, Mapping):
+        return {key: _as_toml(entry) for key, entry in value.items() if entry is not None}
+    if isinstance(value, list | tuple):
+        return [_as_toml(entry) for entry in value]
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _as_frame(log: Log) -> pd.DataFrame:

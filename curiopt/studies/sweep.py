@@ -14,7 +14,7 @@ from curiopt.metrics.per_user import Floats
 from curiopt.progress import stage
 from curiopt.reranking.settings import Settings
 from curiopt.studies.grid import Grid
-from curiopt.studies.pool import Outcome, Pool
+from curiopt.studies.pool import Outcome, Pool, control, mean
 
 _LONG_SECONDS = 120
 
@@ -27,24 +27,30 @@ class Cell:
     hits: NDArray[np.unsignedinteger[Any]]
 
     @classmethod
-    def of(cls, outcome: Outcome, theta: float, c: float, unconstrained: Floats) -> "Cell":
-        """`unconstrained` is the novelty of each user's list at this theta without a budget."""
+    def of(cls, outcome: Outcome, theta: float, c: float, unconstrained: Floats, before: Floats) -> "Cell":
+        """`unconstrained` is the novelty of each user's list at this theta without a budget.
+
+        A user with no list keeps their novelty fitness from `before`, so that dropping them is no gain.
+        """
         infeasible = outcome.summary("relaxed", False) | ((outcome.sizes == 0) & ~np.isnan(unconstrained))
         binding = outcome.summary("binding", False) & ~infeasible
         shares = {"slack": ~binding & ~infeasible, "binding": binding, "infeasible": infeasible}
         states = {f"share_{state}": float(users.mean()) for state, users in shares.items()}
         hits = np.rint(outcome.precision * outcome.k).astype(np.min_scalar_type(outcome.k))
-        return cls({"k": outcome.k, "theta": theta, "c": c, **outcome.means(), **states}, hits)
+        fitness = mean(np.where(outcome.sizes > 0, outcome.novelty_fitness, before))
+        means = outcome.means() | {"novelty_fitness": fitness}
+        return cls({"k": outcome.k, "theta": theta, "c": c, **means, **states}, hits)
 
 
 def sweep(pool: Pool, settings: Settings, grid: Grid, **solving: Any) -> list[Cell]:
     """A cell for each theta and c, in that order. The first theta's cell without a budget is the control arm."""
     with stage("Sweeping", grid.cells) as advance:
+        before = pool.solve(control(settings), **solving).novelty_fitness
         started, cells, loosest = time.perf_counter(), [], []
         for theta in grid.thetas:
             free = pool.solve(replace(settings, theta=theta, c=None), **solving)
             loosest.append(free.summary("used"))
-            cells.append(Cell.of(free, theta, math.inf, loosest[-1]))
+            cells.append(Cell.of(free, theta, math.inf, loosest[-1], before))
             advance(1)
         _announce_if_long((time.perf_counter() - started) * grid.cells / len(grid.thetas))
         cs: Sequence[float] | None = grid.cs
@@ -53,7 +59,7 @@ def sweep(pool: Pool, settings: Settings, grid: Grid, **solving: Any) -> list[Ce
         for theta, unconstrained in zip(grid.thetas, loosest, strict=True):
             for c in cs:
                 outcome = pool.solve(replace(settings, theta=theta, c=c), **solving)
-                cells.append(Cell.of(outcome, theta, c, unconstrained))
+                cells.append(Cell.of(outcome, theta, c, unconstrained, before))
                 advance(1)
     return sorted(cells, key=lambda cell: (cell.row["theta"], cell.row["c"]))
 

@@ -26,6 +26,7 @@ from curiopt.progress import stage
 
 # Percentile intervals from fewer users are too narrow to rest a verdict on.
 FEW_USERS = 30
+_TEST = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,18 +74,26 @@ class Trial:
         return np.diff(self.truth.offsets)[self.truth.users.codes(self.users.ids)]
 
 
-def check_split(split: str, test: float, test_from: object) -> None:
-    """Refuse arguments that describe no split."""
-    share(test, "test")
+def share_to_test(test: float | None) -> float:
+    """The share that was given, or the default."""
+    return _TEST if test is None else share(test, "test")
+
+
+def check_split(split: str, test: float | None, test_from: object) -> None:
+    """Refuse arguments that describe no split, or two."""
+    share_to_test(test)
+    if test is not None and test_from is not None:
+        raise InputError("Both test and test_from (--test, --test-from) set the test period. Give only one.")
     if split not in ("time", "user"):
         raise InputError(f"split is {split!r}. Choose time (one cut for all) or user (a cut for each user).")
     if split == "user" and test_from is not None:
         raise InputError("A split within users has no one date. Leave test_from out, or split by time.")
 
 
-def hold_out(log: Log, split: str, test: float, test_from: object = None) -> Split:
+def hold_out(log: Log, split: str, test: float | None, test_from: object = None) -> Split:
     """The split that a study's arguments ask for."""
     check_split(split, test, test_from)
+    test = share_to_test(test)
     return (
         split_by_time(log, test=test, at=test_from) if split == "time" else split_within_users(log, test=test)
     )

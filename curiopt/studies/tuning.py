@@ -21,9 +21,9 @@ from curiopt.studies.arms import BASELINES, RELEVANCE, Arm, arms_of, relaxed_apa
 from curiopt.studies.choice import choose
 from curiopt.studies.costs import constraint_costs
 from curiopt.studies.grid import Grid
-from curiopt.studies.pool import Pool, control, plain
+from curiopt.studies.pool import Pool, plain
 from curiopt.studies.sweep import sweep
-from curiopt.studies.trial import Trial, hold_out
+from curiopt.studies.trial import Trial, hold_out, share_to_test
 from curiopt.studies.verdict import CONFIRMED, UNCERTAIN, Finding, judge
 
 
@@ -99,7 +99,7 @@ def tune(
     alphas: Iterable[float] | None = None,
     split: str = "time",
     validation: float = 0.2,
-    test: float = 0.2,
+    test: float | None = None,
     test_from: object = None,
     curiosity: CuriosityModel | None = None,
     derive_tags: int | None = None,
@@ -115,7 +115,7 @@ def tune(
     comparable across K, so each K has its own choice, and the one that is confirmed is that of `settings.k`.
 
     `settings` gives K, the rules, the policy for infeasible budgets and the candidates; its theta and c are
-    ignored. `model` is an unfitted model of your own. The other arguments are as in `evaluate`.
+    ignored. `model` is an unfitted model, built in or your own. The other arguments are as in `evaluate`.
 
     >>> from curiopt.data import simulate
     >>> tuned = tune(*simulate(users=40, items=300, events=4000), thetas=[0.5, 1], cs=[1])
@@ -130,9 +130,11 @@ def tune(
     with stage("Splitting"):
         later = hold_out(log, split, test, test_from)
         past = log.take(later.training)
-        earlier = hold_out(past, split, validation / (1 - test))
+        earlier = hold_out(past, split, validation / (1 - share_to_test(test)))
     trial = fit(past, earlier, name="validation")
-    if model is None and alphas is None:
+    if model is not None:
+        settings = replace(settings, candidates=sources.recording(settings.candidates, model))
+    elif alphas is None:
         settings = replace(settings, candidates=sources.spelled_out(settings.candidates, trial.training))
 
     first = _Period(trial, model, settings, **solving)
@@ -158,20 +160,26 @@ def tune(
         arms = second.arms(chosen, alpha, control_alpha)
         tested = Finding.of(arms[-1], keep)
         confirmation = side_by_side(arms + second.baselines(arms[0].model), seed=seed)
-    verdict, headline = judge(validated, tested, chosen, keep)
-    conclusion = (
+    verdict, headline = judge(validated, tested, chosen, fallback, keep)
+    conclusion = [
         headline,
-        f"On the test period, with {wording.program(chosen)}, {wording.both_movements(tested.row)}.",
+        f"On the test period, with {wording.program(chosen)}, against {wording.against(fallback)}, "
+        f"{wording.both_movements(tested.row)}.",
         wording.against_baselines(confirmation.iloc[len(arms) - 1].to_dict()),
         f"That setting was the best of {(results['k'] == settings.k).sum():,} on the validation period, where "
         f"{wording.both_movements(validated.row)}.",
         f"The validation period has {wording.judged(validated.row, settings.k)}. The test period has "
-        f"{wording.judged(tested.row, settings.k)}. It is split {later.label}.",
-    )
+        f"{wording.judged(tested.row, settings.k)}. {wording.how_split(later.label, split)}",
+    ]
+    if "model" not in chosen.candidates:
+        conclusion.append(
+            f"The candidates came from your own {type(model).__name__}, which settings cannot name. "
+            "Serve by reranking its candidates."
+        )
     return Tuning(
-        conclusion=conclusion,
+        conclusion=tuple(conclusion),
         verdict=verdict,
-        settings=chosen if verdict in (CONFIRMED, UNCERTAIN) else control(fallback),
+        settings=chosen if verdict in (CONFIRMED, UNCERTAIN) else fallback,
         chosen=chosen,
         results=results.drop(columns="alpha") if alphas is None else results,
         costs=costs,
@@ -189,13 +197,14 @@ def check(
     *,
     keep: float,
     validation: float,
-    test: float,
+    test: float | None,
     model: Recommender | None = None,
 ) -> None:
     """Refuse what can be refused before a log is read."""
     if isinstance(keep, bool) or not isinstance(keep, Real) or not 0 <= keep <= 2:
         raise InputError(f"keep is {keep!r}; give the share of precision to keep, such as 0.99.")
-    if share(validation, "validation") + share(test, "test") >= 1:
+    test = share_to_test(test)
+    if share(validation, "validation") + test >= 1:
         raise InputError(
             f"validation {validation:g} and test {test:g} leave no events to train on. Lower them."
         )
@@ -205,6 +214,7 @@ def check(
         )
     if model is not None and grid.alphas != (None,):
         raise InputError("alphas are for the built-in spr. Leave model out, or alphas.")
+    sources.check_room(max(grid.ks), settings.candidates)
     for alpha in grid.alphas:
         sources.check_choice(model, sources.with_alpha(settings.candidates, alpha))
 

@@ -1,13 +1,12 @@
 """What a tuning study concludes, once its chosen setting has been tried on the test period."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from curiopt.metrics.bootstrap import Interval, paired_bootstrap
 from curiopt.reranking.settings import Settings
 from curiopt.studies import wording
 from curiopt.studies.arms import Arm, changes, estimates
-from curiopt.studies.pool import control
 from curiopt.studies.trial import FEW_USERS
 
 CONFIRMED, UNCERTAIN, TOO_COSTLY, NO_EVIDENCE = "confirmed", "uncertain", "too costly", "no evidence"
@@ -34,6 +33,8 @@ class Finding:
             return f"has too few users to judge by ({self.row['users']})"
         if math.isnan(self.row["novelty_fitness"]):
             return "has no list that keeps the constraints"
+        if wording.with_a_list(self.row) < FEW_USERS:
+            return f"has too few users with a list to judge by ({wording.with_a_list(self.row)})"
         if self.row["precision"] == 0 and self.row["precision_change"] == 0:
             return "has no hit with or without reranking, so precision cannot be judged"
         if not self.row["novelty_fitness_change_high"] < -1e-9:
@@ -41,10 +42,12 @@ class Finding:
         return None
 
 
-def judge(validation: Finding, test: Finding, chosen: Settings, keep: float) -> tuple[str, str]:
+def judge(
+    validation: Finding, test: Finding, chosen: Settings, control: Settings, keep: float
+) -> tuple[str, str]:
     """The verdict, and the sentence that gives it."""
     program, floor = wording.program(chosen), f"{100 * keep:g}% of precision"
-    fallback = f"Keep {wording.against(chosen)} ({wording.program(control(chosen))})."
+    fallback = f"Keep {wording.against(replace(control, candidates={}))} ({wording.program(control)})."
     for period, finding in (("validation", validation), ("test", test)):
         if finding.doubt:
             return NO_EVIDENCE, f"{wording.NO_EVIDENCE}: the {period} period {finding.doubt}. {fallback}"
@@ -53,8 +56,9 @@ def judge(validation: Finding, test: Finding, chosen: Settings, keep: float) -> 
             TOO_COSTLY,
             f"The best setting on validation did not keep {floor} on the test period. {fallback}",
         )
-    gain = f"On the test period it fits users' appetite for novelty better than {wording.against(chosen)}"
+    gain = f"On the test period it fits users' appetite for novelty better than {wording.against(control)}"
+    gain, left_out = gain + wording.among(test.row), wording.left_out(test.row)
     if test.margin.mean < -1e-12:
         shortfall = f"keeps less than {floor}, by an amount that may be chance"
-        return UNCERTAIN, f"Try {program}, and watch precision. {gain}, but {shortfall}."
-    return CONFIRMED, f"Ship {program}. {gain}, and keeps at least {floor}."
+        return UNCERTAIN, f"Try {program}, and watch precision. {gain}, but {shortfall}.{left_out}"
+    return CONFIRMED, f"Ship {program}. {gain}, and keeps at least {floor}.{left_out}"

@@ -12,9 +12,9 @@ NO_EVIDENCE = "No evidence that reranking helps here"
 
 
 def program(settings: Settings) -> str:
-    """K, theta and c in words."""
+    """K, theta and c in words, and SPR's alpha if it is set."""
     budget = "no budget" if settings.c is None else f"c = {settings.c:g}"
-    return f"K = {settings.k}, theta = {settings.theta:g}, {budget}"
+    return f"K = {settings.k}, theta = {settings.theta:g}, {budget}{_alpha(settings, ', ')}"
 
 
 def counted(number: int, noun: str) -> str:
@@ -24,6 +24,21 @@ def counted(number: int, noun: str) -> str:
     ('1 user', '1,200 users')
     """
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def with_a_list(row: Row) -> int:
+    """How many users a row's novelty fitness rests on."""
+    return int(row["users"] - row["no_list"])
+
+
+def among(row: Row) -> str:
+    """The words that limit a claim about novelty fitness, if some users have no list."""
+    return f" among the {counted(with_a_list(row), 'user')} with a list" if row["no_list"] else ""
+
+
+def left_out(row: Row) -> str:
+    """The sentence that follows a verdict, if some users have no list."""
+    return f" It leaves {row['no_list']:,} of {row['users']:,} users with no list." if row["no_list"] else ""
 
 
 def movement(row: Row, metric: str) -> str:
@@ -36,7 +51,8 @@ def movement(row: Row, metric: str) -> str:
     if not math.isnan(low):
         notes.append(f"95% interval of the change {low:+.4f} to {high:+.4f}")
     aside = f" ({'; '.join(notes)})" if notes else ""
-    return f"{metric.replace('_', ' ')} goes from {before:.3f} to {after:.3f}{aside}"
+    whose = among(row) if metric == "novelty_fitness" else ""
+    return f"{metric.replace('_', ' ')}{whose} goes from {before:.3f} to {after:.3f}{aside}"
 
 
 def both_movements(row: Row) -> str:
@@ -46,14 +62,24 @@ def both_movements(row: Row) -> str:
 
 def against(settings: Settings) -> str:
     """The control arm in words."""
-    return "relevance under the same rules" if settings.rules else "ranking by relevance"
+    ranking = "relevance under the same rules" if settings.rules else "ranking by relevance"
+    return ranking + _alpha(settings, " at ")
+
+
+def how_split(label: str, split: str) -> str:
+    """How the test period was cut, with the caveat that a split within users needs."""
+    caveat = (
+        " One user's training events may be later than another's test events, so these figures are more "
+        "hopeful than those from one cut in time."
+    )
+    return f"It is split {label}.{caveat if split == 'user' else ''}"
 
 
 def judged(row: Row, k: int) -> str:
     """How many users a row rests on, and how many of them were special cases."""
     return (
-        f"{counted(row['users'], 'user')} to judge by, {row['relaxed']:,} with a relaxed budget and "
-        f"{row['short']:,} with fewer than {k} items"
+        f"{counted(row['users'], 'user')} to judge by, {row['relaxed']:,} with a relaxed budget, "
+        f"{row['short']:,} with a list of fewer than {k} items and {row['no_list']:,} with no list"
     )
 
 
@@ -70,3 +96,8 @@ def against_baselines(row: Row) -> str:
         f"The reranked lists' precision of {row['precision']:.3f} is {against_baseline(row, 'popularity')} and "
         f"{against_baseline(row, 'replay')}, which only repeats each user's past items."
     )
+
+
+def _alpha(settings: Settings, joint: str) -> str:
+    alpha = settings.candidates.get("options", {}).get("alpha")
+    return "" if alpha is None else f"{joint}alpha = {alpha:g}"

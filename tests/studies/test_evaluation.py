@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -75,6 +77,47 @@ def test_another_future_changes_no_list(small, options):
     assert first.lists["hit"].sum() > second.lists["hit"].sum()
 
 
+def test_a_curiosity_model_that_knows_the_future_is_replaced(small):
+    knowing, quick = CuriosityModel().fit(*small), {"factors": 4, "epochs": 3}
+
+    def lists(curiosity):
+        member = models.CurMFCF(curiosity=curiosity, **quick)
+        options = {"curiosity": curiosity, **quick}
+        given = {
+            "named": None,
+            "ppbrs": models.PPBRS(curiosity=curiosity),
+            "cur-mfcf": member,
+            "blend": models.Blend(models=[member, {"model": "cur-mfcf", "options": options}]),
+        }
+        settings = Settings(candidates={"model": "cur-mfcf", "options": options})
+        found = evaluate(*small, models=given, settings=settings).lists
+        assert member.curiosity is curiosity
+        return found
+
+    past = small[0][metrics.split_by_time(small[0]).training]
+    pd.testing.assert_frame_equal(lists(knowing), lists(CuriosityModel().fit(past, small[1])))
+
+
+def test_no_state_of_a_model_of_ones_own_is_shared(small):
+    class Wrapper:
+        def __init__(self):
+            self.inner, self.fits = models.ItemCF(), []
+
+        def fit(self, events):
+            self.fits.append(self.inner.fit(events))
+            assert len(self.fits) == 1
+
+        def recommend(self, **options):
+            return self.inner.recommend(**options)
+
+    mine = Wrapper()
+    evaluate(*small, models={"first": mine, "second": mine})
+    assert mine.fits == []
+    mine.lock = threading.Lock()
+    with pytest.raises(InputError, match="Wrapper cannot be copied"):
+        evaluate(*small, models=[mine])
+
+
 def test_under_a_shared_rule_who_returns_later_changes_no_list(small):
     events, items = small
     cut = int(events["timestamp"].quantile(0.8))
@@ -101,6 +144,7 @@ def test_baselines_stand_beside_a_model_of_ones_own(small):
     found = evaluate(*small, models={"mine": mine}, split="user")
     assert found.results["model"].unique().tolist() == ["mine", "popularity", "replay"]
     assert "within each user" in found.conclusion[-1]
+    assert "more hopeful" in found.conclusion[-1]
     assert not hasattr(mine, "users")
     assert set(found.lists.query("model == 'mine' and ranking == 'relevance'")["item_id"]) == set(range(10))
 
@@ -111,7 +155,17 @@ def test_a_user_without_a_list_counts_against_precision(small):
         row_of(found, "item-cf", "reranked"),
         found.lists.query("model == 'item-cf' and ranking == 'reranked'"),
     )
-    assert 0 < row["short"] == 60 - lists["user_id"].nunique()
+    served = lists["user_id"].nunique()
+    assert 0 == row["short"] < row["no_list"] == 60 - served
+    assert f"novelty fitness among the {served} users with a list goes from" in found.conclusion[1]
+    assert "with a list" in found.conclusion[0]
+    assert f"{60 - served} with no list" in found.conclusion[-1]
+    assert "hopeful" not in found.conclusion[-1]
+    kept = found.relaxed.iloc[0]
+    assert kept["users"] == served
+    assert kept["novelty_fitness"] - kept["novelty_fitness_before"] == pytest.approx(
+        row["novelty_fitness_change"]
+    )
     assert row["precision"] == pytest.approx(lists["hit"].sum() / 600)
 
 
@@ -136,6 +190,7 @@ def test_a_handful_of_users_gives_no_verdict(small):
         (lambda e: e.assign(user_id=range(len(e))), {}, "nobody to judge by"),
         (lambda e: e, {"split": "random"}, "Choose time"),
         (lambda e: e, {"split": "user", "test_from": "2024-06-01"}, "no one date"),
+        (lambda e: e, {"settings": Settings(k=50)}, "no choice"),
         (lambda e: e, {"test": 20}, "a share above 0"),
         (lambda e: e, {"models": ["als"]}, "No model is called"),
         (lambda e: e, {"models": [models.SPR]}, "is no model"),

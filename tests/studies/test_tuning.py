@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import curiopt
-from curiopt import CuriosityModel, InputError, Settings, metrics, models, rules
+from curiopt import CuriosityModel, InputError, Settings, metrics, models, reports, rules
 from curiopt.metrics.bootstrap import Interval
 from curiopt.studies import evaluate, tune
 from curiopt.studies.choice import choose, pareto
@@ -93,7 +93,7 @@ def test_a_rule_costs_what_lifting_it_gains(small, validation):
 def test_pinned_items_join_the_candidates_and_shared_rules_are_swept(small):
     settings = replace(SETTINGS, rules=(rules.Pin([399]), rules.ItemCapacity(60)))
     found = tune(*small, settings=settings, thetas=[1], cs=[1.2])
-    assert found.results["short"].tolist() == [0, 0, 0, 0]
+    assert (found.results["short"] + found.results["no_list"]).tolist() == [0, 0, 0, 0]
     assert (found.results["inter_user_similarity"] >= 1 / 5).all()
 
 
@@ -103,6 +103,12 @@ def test_each_k_has_a_choice_and_the_chosen_alpha_is_in_the_settings(small, tmp_
     chosen = found.results[found.results["chosen"]].set_index("k")
     assert (len(found.results), chosen.index.tolist()) == (8, [3, 5])
     assert found.chosen.candidates["options"] == {"factors": 8, "epochs": 10, "alpha": chosen["alpha"][5]}
+    control = found.results.query("control and k == 5")["alpha"].item()
+    assert (
+        f"alpha = {chosen['alpha'][5]:g}, against ranking by relevance at alpha = {control:g}"
+        in found.conclusion[1]
+    )
+    assert f"alpha = {found.settings.candidates['options']['alpha']:g}" in found.conclusion[0]
     found.settings.save(tmp_path / "settings.toml")
     assert Settings.load(tmp_path / "settings.toml") == found.settings
 
@@ -121,19 +127,75 @@ def test_the_front_is_the_points_that_none_dominates():
     assert pareto(precision, fitness).tolist() == expected
 
 
-def test_a_setting_that_only_just_keeps_the_floor_is_passed_over():
-    def cell(theta, c, fitness, hits):
-        row = {"theta": theta, "c": c, "precision": np.mean(hits) / 10, "novelty_fitness": fitness}
-        return Cell(row, np.array(hits, dtype=np.uint8))
+def cell(theta, c, fitness, hits):
+    row = {"theta": theta, "c": c, "precision": np.mean(hits) / 10, "novelty_fitness": fitness}
+    return Cell(row, np.array(hits, dtype=np.uint8))
 
+
+@pytest.mark.parametrize("seed", range(10))
+def test_what_beats_an_eligible_setting_is_eligible_and_the_choice_is_on_the_front(seed):
+    random = np.random.default_rng(seed)
+    hits, fitness = random.integers(3, 8, size=(40, 6)), random.integers(8, size=40) / 8
+    cells = [cell(place / 40, math.inf, fitness[place], hits[place]) for place in range(40)]
+    margins, total = hits - 0.93 * hits[0], hits.sum(axis=1)
+    clear = margins.mean(axis=1) >= margins.std(axis=1, ddof=1) / math.sqrt(6)
+    table = choose({None: cells}, 0.93)
+    expected = [(clear & (total <= p) & (fitness >= f)).any() for p, f in zip(total, fitness, strict=True)]
+    assert table["eligible"].tolist() == expected
+    assert table["pareto"][table["chosen"]].item()
+
+
+def test_dropping_users_is_no_gain_in_the_sweep(small, validation):
+    scored, _, profiles = validation
+    found = tune(*small, settings=replace(SETTINGS, on_infeasible="skip"), thetas=[0], cs=[0, 1], keep=0)
+    nobody, some, everyone = found.results.to_dict("records")
+    before, after = (
+        metrics.novelty_fitness(
+            curiopt.rerank(scored, k=5, theta=0, c=c, on_infeasible="skip").lists, profiles
+        )
+        for c in (None, 1)
+    )
+    assert (nobody["no_list"], nobody["novelty_fitness"]) == (60, everyone["novelty_fitness"])
+    assert (some["short"], some["no_list"]) == (0, 60 - len(after))
+    assert 0 < len(after) < 60
+    assert some["novelty_fitness"] == pytest.approx(after.combine_first(before).mean())
+
+
+@pytest.mark.parametrize(
+    "model", [models.ItemCF(), models.Blend(models=("replay", models.SPR(factors=4, epochs=2, seed=3)))]
+)
+def test_a_built_in_model_is_recorded_so_that_the_file_gives_the_same_study(small, tmp_path, model):
+    grid = {"thetas": [1], "cs": [1]}
+    found = tune(*small, model=model, settings=Settings(candidates={"model": "popularity"}), **grid)
+    found.settings.save(tmp_path / "settings.toml")
+    loaded = Settings.load(tmp_path / "settings.toml")
+    assert loaded.candidates["model"] == model.name
+    pd.testing.assert_frame_equal(tune(*small, settings=loaded, **grid).results, found.results)
+
+
+class Mine(models.ItemCF):
+    pass
+
+
+@pytest.mark.parametrize("model", [Mine(), models.Blend(models=[Mine()]), models.RatingSVD(epochs=None)])
+def test_a_model_that_settings_cannot_name_is_said_to_be_ones_own(small, tmp_path, model):
+    found = tune(*small, model=model, settings=SETTINGS, thetas=[1], cs=[1], split="user")
+    assert found.settings.candidates == {"n": 25}
+    assert f"your own {type(model).__name__}" in found.conclusion[-1]
+    assert "more hopeful" in found.conclusion[-2]
+    reports.write_tuning(found, tmp_path)
+    assert "but not your own model" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_setting_that_only_just_keeps_the_floor_is_passed_over():
     cells = [
         cell(0, math.inf, 0.5, [5, 5, 5, 5]),
         cell(0.3, 1, 0.3, [5, 5, 5, 6]),
         cell(0.3, math.inf, 0.3, [5, 5, 5, 6]),
-        cell(0.6, 1, 0.2, [1, 9, 1, 9]),
+        cell(0.6, 1, 0.2, [1, 9, 1, 8]),
         cell(1, 1, 0.1, [4, 4, 4, 4]),
     ]
-    table = choose({None: cells}, 0.99)
+    table = choose({None: cells}, 0.9)
     assert table["eligible"].tolist() == [True, True, True, False, False]
     assert table["chosen"].idxmax() == 2
     assert choose({None: cells}, 0.8)["chosen"].idxmax() == 4
@@ -151,8 +213,12 @@ def test_a_setting_that_only_just_keeps_the_floor_is_passed_over():
 )
 def test_verdicts(users, fitness_high, margin, verdict):
     row = {"users": 100, "precision": 0.2, "novelty_fitness": 0.1, "novelty_fitness_change_high": -0.01}
+    row["no_list"] = 0
     test = Finding(row | {"users": users, "novelty_fitness_change_high": fitness_high}, Interval(*margin))
-    assert judge(Finding(row, Interval(0.1, 0.1, 0.1)), test, Settings(), 0.99)[0] == verdict
+    assert (
+        judge(Finding(row, Interval(0.1, 0.1, 0.1)), test, Settings(), Settings(theta=0, c=None), 0.99)[0]
+        == verdict
+    )
 
 
 @pytest.mark.parametrize(
@@ -165,6 +231,7 @@ def test_verdicts(users, fitness_high, margin, verdict):
         ({"thetas": 0.5}, "give a list"),
         ({"cs": [math.nan]}, "c is"),
         ({"ks": [0]}, "k is"),
+        ({"ks": [80]}, "-n"),
         ({"validation": 0.8}, "no events to train on"),
         ({"alphas": [0.5], "settings": SETTINGS}, "an option of spr"),
         ({"alphas": [-1]}, "alpha"),
