@@ -171,6 +171,11 @@ def threads(arguments):
         yield {"family": name, "programs": f"{len(batch):,}", **times}
 
 
+def lists_and_summary(table, theta):
+    result = curiopt.rerank(table, theta=theta, threads=1)
+    return result.lists, result.summary
+
+
 def rerank(arguments, users=100_000, n=50):
     """100,000 simulated users with 50 candidates each. Target: at most 3 times pandas' sort and head."""
     rng = np.random.default_rng(0)
@@ -196,7 +201,7 @@ def rerank(arguments, users=100_000, n=50):
 
         plain = median_seconds(top_ten, budget=4)
         for theta in (0.5, 1.0):
-            ours = median_seconds(partial(curiopt.rerank, table, theta=theta, threads=1), budget=4)
+            ours = median_seconds(partial(lists_and_summary, table, theta), budget=4)
             times = {"rerank, one thread": duration(ours), "pandas": duration(plain)}
             yield {"rows": order, "theta": theta, **times, "ratio": f"{ours / plain:.2f}"}
 
