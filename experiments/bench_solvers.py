@@ -157,11 +157,11 @@ def single(arguments):
 
 
 def threads(arguments):
-    """A packed batch of each family, repeated to a million items. Target: 1.7 times on two threads."""
+    """A packed batch of each family, repeated to ten million items or half a second. Target: 1.7 times on two threads."""
     for name, instances in real_families(arguments).items():
         problems = [instance.problem for instance in instances]
         once = seconds(partial(curiopt.solve_batch, problems, time_limit=LIMIT))
-        copies = max(1, min(1_000_000 // sum(problem.n for problem in problems), int(1 / once)))
+        copies = max(1, min(10_000_000 // sum(p.n for p in problems), int(0.5 / once)))
         batch = curiopt.ProblemBatch.from_problems(problems * copies)
         one, two = (
             median_seconds(partial(curiopt.solve_batch, batch, time_limit=LIMIT, threads=count))

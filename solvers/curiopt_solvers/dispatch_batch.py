@@ -2,9 +2,9 @@
 
 import os
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -27,7 +27,7 @@ Advance = Callable[[int], None]
 
 # A call of a kernel takes about this many items at most, so that Ctrl-C is seen between calls.
 CHUNK_ITEMS = 200_000
-CHUNKS_PER_THREAD = 12
+PROBED_SHARE, FINEST_SHARE = 48, 24
 # Threads cost more than they save on less work than this. A small batch's first programs show how much it is.
 LEAST_THREADED_SECONDS = 0.01
 _CODES = {status: code for code, status in enumerate(STATUSES)}
@@ -133,27 +133,50 @@ def _run(
         advance(len(programs))
 
     first = 0
-    if workers > 1 and size < CHUNK_ITEMS and len(batch) > 4 * CHUNKS_PER_THREAD:
-        started, first = time.perf_counter(), len(batch) // (4 * CHUNKS_PER_THREAD)
+    if workers > 1 and size < CHUNK_ITEMS and len(batch) > PROBED_SHARE:
+        started, first = time.perf_counter(), len(batch) // PROBED_SHARE
         run_chunk(range(first))
         if (time.perf_counter() - started) * len(batch) / first < LEAST_THREADED_SECONDS:
             workers = 1
-    chunks = max(size // CHUNK_ITEMS, CHUNKS_PER_THREAD * workers if workers > 1 else 1)
-    cuts = [first, len(batch)]
-    if chunks > 1:
-        inner = np.linspace(packed.offsets[first], size, chunks, endpoint=False)[1:]
-        cuts[1:1] = packed.offsets.searchsorted(inner).clip(first).tolist()
-    _each(run_chunk, [range(a, b) for a, b in pairwise(cuts) if a < b], workers)
+    _each(
+        run_chunk,
+        _chunks(first, len(batch), max(1, CHUNK_ITEMS * len(batch) // max(size, 1)), workers),
+        workers,
+    )
+
+
+def _chunks(first: int, count: int, most: int, workers: int) -> list[range]:
+    """Runs of at most `most` programs. For threads they shrink towards the end, so that all finish together."""
+    chunks, least = [], max(1, count // (FINEST_SHARE * workers))
+    while first < count:
+        step = min(most, count if workers == 1 else max(least, (count - first) // (2 * workers)))
+        chunks.append(range(first, min(first + step, count)))
+        first += step
+    return chunks
 
 
 def _each(function: Callable[[Task], None], tasks: Sequence[Task], workers: int) -> None:
+    """Run the tasks on this thread and `workers - 1` more. An error or Ctrl-C cancels those not yet begun."""
     if workers == 1 or len(tasks) <= 1:
         for task in tasks:
             function(task)
         return
+    waiting = deque(tasks)
+
+    def work() -> None:
+        try:
+            while True:
+                try:
+                    task = waiting.popleft()
+                except IndexError:
+                    return
+                function(task)
+        finally:
+            waiting.clear()
+
     # A pool of its own for each call, so that no thread outlives the call or is expected after a fork.
-    pool = ThreadPoolExecutor(workers)
-    try:
-        list(pool.map(function, tasks))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with ThreadPoolExecutor(workers - 1) as pool:
+        others = [pool.submit(work) for _ in range(min(workers, len(tasks)) - 1)]
+        work()
+    for other in others:
+        other.result()
