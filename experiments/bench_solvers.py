@@ -157,7 +157,7 @@ def single(arguments):
 
 
 def threads(arguments):
-    """A packed batch of each family, repeated to ten million items or half a second. Target: 1.7 times on two threads."""
+    """Each family, repeated to ten million items or half a second. Target: 1.7 times on two threads."""
     for name, instances in real_families(arguments).items():
         problems = [instance.problem for instance in instances]
         once = seconds(partial(curiopt.solve_batch, problems, time_limit=LIMIT))

@@ -15,18 +15,24 @@ from curiopt.data.ids import Codes, Vocabulary, id_order, id_text
 from curiopt.data.limits import check_candidates
 from curiopt.errors import InputError
 from curiopt.reranking.candidates import Candidates, warn_of_repeats
-from curiopt.reranking.live_kernel import all_distinct, pick
+from curiopt.reranking.live_kernel import all_distinct, pick, pick_unsorted
 from curiopt.reranking.ordering import arrange
 from curiopt.reranking.plan import Lightest, Ruled, settle
 from curiopt.reranking.settings import SLACK, Settings, as_rules
 from curiopt.reranking.ties import in_list_order
+from curiopt.rules import MaxPerGroup
 from curiopt.rules.base import Rule
-from curiopt.rules.columns import Table
+from curiopt.rules.columns import Table, groups
+from curiopt.rules.constraints import Groups
 from curiopt_solvers.arrays import Floats, Ints
 from curiopt_solvers.dispatch import check_time_limit
 from curiopt_solvers.protocol import SolverLike
 from curiopt_solvers.registry import resolve
 from curiopt_solvers.solution import Status
+
+_NO_GROUPS = np.empty((0, 1), np.int32)
+# Every request has these, and they hide columns of the same name in the item table.
+_REQUEST_COLUMNS = frozenset({"item_id", "score", "seen", "novelty", "curiousness", "atp"})
 
 
 @dataclass(eq=False, slots=True)
@@ -113,37 +119,63 @@ class Reranker:
         ids = _listed(item_ids)
         score = _checked_scores(scores, len(ids))
         scored = self._curiosity.score_one(user_id, ids, at)
-        settings, limit = self._settings, self._time_limit
+        settings = self._settings
         if not ids:
             return _nothing(settings, id_text(user_id))
-        candidates = self._candidates(user_id, ids, score, scored, columns)
+        if settings.rules and self._items.columns is not scored.item_table:
+            self._items = Table(scored.item_table)
+        if columns is None and (cap := self._only_cap(scored)) is not None:
+            k = min(settings.k, len(ids))
+            term = scored.curiousness if settings.objective == "curiousness" else scored.novelty
+            picked = pick_unsorted(
+                score, scored.item_codes, scored.novelty, term, *cap, k, settings.theta, self._budget(k, scored),
+                self._slack,
+            )  # fmt: skip
+            if not math.isnan(picked[1]):
+                return _listing(ids, scored, *picked, k < settings.k)
+        return self._under_any_rules(ids, scored, self._candidates(user_id, ids, score, scored, columns))
+
+    def _only_cap(self, scored: LiveScores) -> tuple[Groups, int] | None:
+        """The groups and the limit, if the solver is the kernel and the only rule, if any, caps an item column."""
+        rules, table = self._settings.rules, self._items
+        if not self._compiled or len(rules) > 1:
+            return None
+        if not rules:
+            return _NO_GROUPS, 0
+        rule = rules[0]
+        if (
+            isinstance(rule, MaxPerGroup)
+            and table.columns is scored.item_table
+            and table.names.count(rule.column) == 1
+            and rule.column not in _REQUEST_COLUMNS
+        ):
+            return table.read(rule.column, groups, rule.separator), min(rule.limit, self._settings.k)
+        return None
+
+    def _budget(self, k: int, scored: LiveScores) -> float:
+        return math.inf if self._settings.c is None else self._settings.c * k * scored.atp
+
+    def _under_any_rules(self, ids: list[Any], scored: LiveScores, candidates: Candidates) -> LiveList:
+        settings, limit = self._settings, self._time_limit
         ruled = Ruled.of(candidates, settings)
-        k, conflict = ruled.batch.packed.k.item(), ""
-        status, solver, objective = Status.OPTIMAL, "exact", math.nan
+        k = ruled.batch.packed.k.item()
         if self._compiled and not ruled.batch.extras:
             term = candidates.curiousness if settings.objective == "curiousness" else candidates.novelty
-            budget = math.inf if settings.c is None else settings.c * k * scored.atp
-            order, objective, bound, gap, budget, relaxed = pick(
-                ruled.batch.packed, candidates.relevance, term, settings.theta, budget, self._slack
-            )
-        if math.isnan(objective):
-            plan = settle(candidates, settings, ruled, Lightest.of(ruled, candidates, limit, 1), limit, 1)
-            found = plan.solve(self._solver, limit, 1)
-            order, solution = in_list_order(plan.batch, found.chosen)[0], found[0]
-            status, solver, conflict = solution.status, solution.solver, plan.conflicts.get(0, "")
-            objective, bound, gap = solution.objective, solution.bound, solution.gap
-            budget, relaxed = plan.batch.packed.budgets.item(), plan.relaxed.item()
-        positions, novelty = candidates.rows[order], candidates.novelty[order]
-        used = math.nan if math.isnan(objective) else math.fsum(novelty.tolist())
-        items = (
-            [ids[position] for position in positions.tolist()],
-            positions,
-            novelty,
-            candidates.curiousness[order],
+            program = ruled.batch.packed, candidates.relevance, term, settings.theta
+            picked = pick(*program, self._budget(k, scored), self._slack)
+            if not math.isnan(picked[1]):
+                return _listing(ids, scored, candidates.rows[picked[0]], *picked[1:], k < settings.k)
+        plan = settle(candidates, settings, ruled, Lightest.of(ruled, candidates, limit, 1), limit, 1)
+        found = plan.solve(self._solver, limit, 1)
+        positions, solution = candidates.rows[in_list_order(plan.batch, found.chosen)[0]], found[0]
+        figures = solution.objective, solution.bound, solution.gap, plan.batch.packed.budgets.item()
+        listed = _listing(ids, scored, positions, *figures, plan.relaxed.item(), k < settings.k)
+        listed.status, listed.solver, listed.conflict = (
+            solution.status,
+            solution.solver,
+            plan.conflicts.get(0, ""),
         )
-        return LiveList(
-            *items, status, objective, bound, gap, solver, budget, used, relaxed, k < settings.k, conflict
-        )
+        return listed
 
     def _candidates(
         self, user_id: object, ids: list[Any], score: Floats, scored: LiveScores,
@@ -157,7 +189,7 @@ class Reranker:
         if self._settings.rules:
             table = self._items
             if table.columns is not scored.item_table:
-                table = self._items = Table(scored.item_table)
+                table = Table(scored.item_table)  # Another thread has met an update.
             given = () if columns is None else columns.items()
             own = {name: _column(name, cells, len(ids)) for name, cells in given}
             own.update(item_id=items.ids[item], score=score, seen=scored.seen)
@@ -168,6 +200,18 @@ class Reranker:
         return Candidates(
             users, offsets, items, item[rows], relevance, novelty, tables, curiousness, atp, rows
         )
+
+
+def _listing(
+    ids: list[Any], scored: LiveScores, positions: Ints, objective: float, bound: float, gap: float, budget: float,
+    relaxed: bool, short: bool,
+) -> LiveList:  # fmt: skip
+    novelty = scored.novelty[positions]
+    used = math.nan if math.isnan(objective) else math.fsum(novelty.tolist())
+    return LiveList(
+        [ids[position] for position in positions.tolist()], positions, novelty, scored.curiousness[positions],
+        Status.OPTIMAL, objective, bound, gap, "exact", budget, used, relaxed, short, "",
+    )  # fmt: skip
 
 
 def _listed(item_ids: Iterable[Any]) -> list[Any]:

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from curiopt.data.ids import Codes
-from curiopt.reranking.ordering import prefer_earlier, ranked
+from curiopt.reranking.ordering import arrange, prefer_earlier, ranked
+from curiopt.rules.constraints import Groups, local_groups
 from curiopt_solvers.arrays import Floats, Ints
 from curiopt_solvers.batch import OPTIMAL
 from curiopt_solvers.check import TOLERANCE
@@ -70,3 +71,38 @@ def pick(
     prefer_earlier(values, novelty, ruled.offsets, ruled.groups, ruled.limits, ruled.fixed, claims.chosen, n)
     order = ranked(values, ruled.offsets, claims.chosen, scratch[:0])[0]
     return order, figures[0, 0] if proved else math.nan, figures[1, 0], figures[2, 0], budget, relaxed
+
+
+@kernel
+def pick_unsorted(
+    score: Floats, known: Codes, novelty: Floats, term: Floats, groups: Groups, limit: int, k: int, theta: float,
+    budget: float, slack: float,
+) -> tuple[Ints, float, float, float, float, bool]:  # fmt: skip
+    """`pick`, straight from a request with no rule but a `limit` on the `groups` of the item table, if it has any.
+
+    The positions are those in the request. The objective is also NaN if scores tie, or an item has two groups.
+    """
+    n, usual = len(score), all_distinct(score, known)
+    user, item, own = (
+        np.empty(n, np.int32),
+        np.empty(n, np.int32),
+        np.empty(n if len(groups) else 0, np.int32),
+    )
+    for row in range(n):
+        user[row], item[row] = 0, row
+    rows, offsets, relevance = arrange(user, item, wide(1), n, score, novelty)
+    weights, terms, counts, limits = np.empty(n), np.empty(n), np.empty(1, np.int64), np.empty(1, np.int64)
+    for position in range(n):
+        weights[position], terms[position] = novelty[rows[position]], term[rows[position]]
+        if len(groups):
+            own[position] = groups[known[rows[position]], 0]
+            usual &= groups.shape[1] == 1 or groups[known[rows[position]], 1] < 0
+    if not usual:
+        return rows, math.nan, math.nan, math.nan, budget, False
+    counts[0], limits[0] = k, min(k, limit)
+    own, caps = local_groups(own, offsets, limits) if len(groups) else (own, own)
+    ruled = Packed(weights, weights, offsets, counts, weights, own, caps, np.empty(0, np.int8))
+    order, objective, bound, gap, budget, relaxed = pick(ruled, relevance, terms, theta, budget, slack)
+    for place in range(len(order)):
+        order[place] = rows[order[place]]
+    return order, objective, bound, gap, budget, relaxed

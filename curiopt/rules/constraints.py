@@ -93,14 +93,14 @@ def assemble(plain: Packed, constraints: Iterable[Constraint]) -> ProblemBatch:
     if caps:
         # Where every set overlaps, capping each item's first group alone still narrows the search.
         held = min(caps, key=lambda cap: cap.groups.shape[1])
-        groups, limits = _local_groups(np.ascontiguousarray(held.groups[:, 0]), held.offsets, held.limits)
+        groups, limits = local_groups(np.ascontiguousarray(held.groups[:, 0]), held.offsets, held.limits)
         extras += [cap for cap in caps if cap is not held or cap.groups.shape[1] > 1]
         name = held.name
     return trusted_batch(Packed(*plain[:5], groups, limits, fixed), tuple(extras), name)
 
 
 @kernel
-def _local_groups(groups: Groups, offsets: Ints, limits: Ints) -> tuple[Groups, Groups]:
+def local_groups(groups: Groups, offsets: Ints, limits: Ints) -> tuple[Groups, Groups]:
     """Number each group by its first member within the user, and drop those too small to break their cap."""
     local, caps = np.empty(len(groups), np.int32), np.empty(len(groups), np.int32)
     highest = 0

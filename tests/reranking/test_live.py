@@ -56,6 +56,8 @@ def requests(log):
             "rules": [r.MaxPerGroup("tags", 2), r.Budget("minutes", 14, missing=3), r.RelevanceFloor(0.7)],
         },
         {"solver": "greedy"},
+        {"rules": [r.MaxPerGroup("artist", 2)]},
+        {"k": 5, "rules": [r.MaxPerGroup("tags", 2)]},
     ],
 )
 @pytest.mark.parametrize("at", [None, "2025-06-01"])
@@ -100,6 +102,12 @@ def test_rules_read_the_columns_of_a_request(curiosity):
     ).item_ids == [1, 3]
     with pytest.raises(InputError, match=r"no price column. Found: .*artist"):
         reranker.rerank_one("x", [1, 2, 3], [3, 2, 1])
+
+
+def test_a_column_of_the_request_hides_that_of_the_items(log):
+    curiosity = curiopt.CuriosityModel().fit(log[0], log[1].assign(score=1))
+    reranker = Reranker(curiosity, k=2, theta=0, c=None, rules=[r.MaxPerGroup("score", 1)])
+    assert reranker.rerank_one("x", [0, 1, 50], [3, 2, 1]).item_ids == [0, 1]
 
 
 def test_an_update_of_the_items_reaches_the_rules(log):
