@@ -33,6 +33,7 @@ def decide(
 
     Entries within `blur` units of weight become one, as light as the first and as valuable as the last, whose
     loss falls by `rate` a unit. That relaxes the program: its best selection may then turn out not to fit.
+    Such a loss must be free to fall below zero, or the entry could be dropped before those that it displaces.
     """
     skipping, taking = max(gain, 0.0), max(-gain, 0.0)
     skips, takes = np.uint64(0), np.uint64(size + 1)
@@ -53,7 +54,7 @@ def decide(
         if (worth > best + grain) | (own >> bits != last >> bits):
             near = wide(np.uint64(own - last) <= np.uint64(blur))
             lift = (own - last) & -near
-            end, own, loss = end - near, own - lift, max(loss - rate * lift, 0.0)
+            end, own, loss = end - near, own - lift, loss - rate * lift
             entry = new[np.uint64(end)]
             entry.key, entry.value, entry.loss, entry.link = (
                 own,
