@@ -63,6 +63,21 @@ def test_subset_sum_with_real_weights_against_enumeration(seed):
     assert solution.objective == pytest.approx(sums[sums <= 3.7].max(), rel=1e-9)
 
 
+def test_a_blurred_front_keeps_the_best_selection():
+    """Here a blurred entry lies above the bound. CBC, HiGHS and CP-SAT agree on the optimum."""
+    problem = families.generate("wundt", n=500, k=20, count=2)[1]
+    assert curiopt.solve(problem, solver="exact").objective == pytest.approx(17.5994170647335, rel=1e-9)
+
+
+@pytest.mark.parametrize(("family", "n"), [("wundt", 100), ("weakly-correlated", 50)])
+def test_the_quick_attempt_agrees_with_the_search(family, n):
+    """A banned item sends a program straight to the search."""
+    problems = families.generate(family, n=n, k=10, count=4000, seed=1)
+    searched = [Problem([*p.values, 0], [*p.weights, 1], p.k, p.budget, banned=[n]) for p in problems]
+    quick, slow = (curiopt.solve_batch(each, solver="exact").objective for each in (problems, searched))
+    assert quick == pytest.approx(slow, rel=2e-9)
+
+
 @pytest.mark.parametrize("family", families.NAMES)
 def test_the_lagrangian_bound_is_the_linear_relaxation(family):
     for problem in families.generate(family, n=40, k=6, count=2):

@@ -14,6 +14,7 @@ from curiopt_solvers.exact.scratch import (
     BASE,
     COSTS,
     LEVEL,
+    MOST_COUNT,
     MOST_FLIPS,
     MOST_PARTIALS,
     MOST_WORK,
@@ -30,7 +31,7 @@ from curiopt_solvers.jit import inlined, wide
 # is worth this share of the gap are first taken as one.
 CROWD, BLUR = 24, 1 / 200
 # The heaviest weight is 2**44 units, so the flips' weights together fit the 54 bits below a key's kind.
-UNITS, BITS, MOST_COUNT = 2.0**44, 54, 120
+UNITS, BITS = 2.0**44, 54
 
 
 @inlined

@@ -10,6 +10,8 @@ from curiopt_solvers.exact.workspace import Records
 from curiopt_solvers.jit import kernel
 
 MOST_FLIPS = 256
+# How far a partial selection's count may stray from k. Each count has a place in the row ROOMS.
+MOST_COUNT = 120
 MOST_PARTIALS, MOST_WORK = 1000, 20_000
 # Rows of `Scratch.sets`, and of `Scratch.figures`.
 BASE, LIGHT, HEAVY, NEAR, LEVEL, UNDECIDED = range(6)
@@ -37,7 +39,7 @@ def make_scratch(n: int) -> Scratch:
         np.empty(64 * words, np.int64),
         np.empty(64 * words, np.int64),
         np.empty((2, MOST_FLIPS), np.int64),
-        np.empty((4, MOST_FLIPS)),
+        np.empty((4, max(MOST_FLIPS, 2 * MOST_COUNT + 1))),
         np.empty((2, 2 * MOST_PARTIALS + 2), PARTIAL),
         np.empty((2 * (MOST_WORK + MOST_PARTIALS) + 8, 2), np.int32),
     )
