@@ -163,10 +163,10 @@ def threads(arguments):
         once = seconds(partial(curiopt.solve_batch, problems, time_limit=LIMIT))
         copies = max(1, min(10_000_000 // sum(p.n for p in problems), int(0.5 / once)))
         batch = curiopt.ProblemBatch.from_problems(problems * copies)
-        one, two = (
-            median_seconds(partial(curiopt.solve_batch, batch, time_limit=LIMIT, threads=count))
-            for count in (1, 2)
-        )
+        solve = partial(curiopt.solve_batch, batch, time_limit=LIMIT)
+        # In turns, so that a change in the machine's speed reaches both.
+        turns = [[seconds(partial(solve, threads=count)) for count in (1, 2)] for _ in range(15)]
+        one, two = np.median(turns, axis=0)
         times = {"one thread": duration(one), "two": duration(two), "speed-up": f"{one / two:.2f}"}
         yield {"family": name, "programs": f"{len(batch):,}", **times}
 
