@@ -1,4 +1,4 @@
-"""Rules and live calls, beside general solvers, on lastfm-1k with SPR's unseen candidates.
+"""Rules and live calls, beside general solvers, on lastfm-1k with SPR's candidates.
 
     python experiments/bench_rules.py DATA [--only caps,capacity,crowd,live]
 
@@ -33,25 +33,25 @@ PEER_LIMIT = 60
 def fitted(data):
     events = read_events(data / "lastfm-1k" / "events.parquet")
     curiosity = curiopt.CuriosityModel().fit(events, read_items(data / "lastfm-1k" / "items.csv"))
-    return curiosity, curiosity.score(curiopt.models.SPR().fit(events).recommend(n=70, exclude_seen=True))
+    return curiosity, curiopt.models.SPR().fit(events)
 
 
-def scored(data, n):
-    return fitted(data)[1].query("rank <= @n")
+def scored(data, n, exclude_seen=True):
+    curiosity, model = fitted(data)
+    return curiosity.score(model.recommend(n=n, exclude_seen=exclude_seen))
 
 
 def caps(data):
     """Two per artist, 70 candidates, every fourth user; means. Target: 100 times faster than CBC."""
     for theta in (0.5, 1.0):
         problems = list(programs(scored(data, 70), theta=theta, rules=[MaxPerGroup("artist", 2)])[0])[::4]
-        ours = curiopt.solve_batch(problems, solver="exact")
-        problems = [
-            problem for problem, status in zip(problems, ours.status, strict=True) if status == "optimal"
-        ]
-        batch = curiopt.ProblemBatch.from_problems(problems)
-        exact = median_seconds(partial(curiopt.solve_batch, batch, solver="exact"))
+        warm_up, problems = problems[:1], problems[1:]
+        for solver in ("exact", "cbc"):
+            curiopt.solve_batch(warm_up, solver=solver)
+        solve = partial(curiopt.solve_batch, problems, solver="exact")
+        first, exact = seconds(solve), median_seconds(solve)
         peer = curiopt.solve_batch(problems, solver="cbc", time_limit=5)
-        differs = curiopt.solve_batch(batch).objective - peer.objective
+        same = np.isclose(solve().objective, peer.objective, rtol=1e-6, atol=0, equal_nan=True)
         yield {
             "theta": theta,
             "programs": len(problems),
@@ -59,7 +59,8 @@ def caps(data):
             "cbc": duration(peer.seconds.mean()),
             "cbc proved": int((peer.status == "optimal").sum()),
             "times faster": f"{peer.seconds.sum() / exact:,.0f}",
-            "objectives apart by over 1e-6": int((~(np.abs(differs) <= 1e-6 * peer.objective)).sum()),
+            "on the first call": f"{peer.seconds.sum() / first:,.0f}",
+            "objectives apart by over 1e-6": int((~same).sum()),
         }
 
 
@@ -133,28 +134,30 @@ def crowd(data):
 
 
 def live(data):
-    """`rerank_one` with 50 candidates, novelty included, once for each user. Target: a hundredth of a CBC solve."""
-    curiosity, table = fitted(data)[0], scored(data, 50)
-    requests = [
-        (user, rows["item_id"].tolist(), rows["score"].tolist()) for user, rows in table.groupby("user_id")
-    ]
-    for rules in (
-        [],
-        [MaxPerGroup("artist", 2)],
-        [MaxPerGroup("artist", 2), AtLeast("seen", 3, equals=False)],
-    ):
-        reranker = curiopt.Reranker(curiosity, rules=rules)
-        for request in requests[:20]:
-            reranker.rerank_one(*request)
+    """`rerank_one` with 50 candidates, novelty included, once for each user. Target: a hundredth of a CBC solve.
+
+    The rule on new items gets candidates that may be seen, since it could not bind on unseen ones.
+    """
+    artist, new = MaxPerGroup("artist", 2), AtLeast("seen", 3, equals=False)
+    for rules in ([], [artist], [new], [artist, new]):
+        table = scored(data, 50, exclude_seen=new not in rules)
+        requests = [
+            (user, rows["item_id"].tolist(), rows["score"].tolist())
+            for user, rows in table.groupby("user_id")
+        ]
+        reranker = curiopt.Reranker(fitted(data)[0], rules=rules)
+        # The first pass warms up every path that these rules can take.
+        solvers = [reranker.rerank_one(*request).solver for request in requests]
         median, p99 = np.quantile([seconds(partial(reranker.rerank_one, *r)) for r in requests], [0.5, 0.99])
-        problems = list(programs(table, rules=rules)[0])[::4]
-        peer = np.median(curiopt.solve_batch(problems, solver="cbc").seconds)
-        row = {
+        peer = np.median(curiopt.solve_batch(list(programs(table, rules=rules)[0]), solver="cbc").seconds)
+        yield {
             "rules": ", ".join(map(str, rules)) or "none",
             "median": duration(median),
             "p99": duration(p99),
+            "sent to HiGHS": f"{solvers.count('highs') / len(solvers):.1%}",
+            "CBC, median": duration(peer),
+            "times faster": f"{peer / median:,.0f}",
         }
-        yield row | {"CBC, median": duration(peer), "times faster": f"{peer / median:,.0f}"}
 
 
 def main():
