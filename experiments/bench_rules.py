@@ -36,9 +36,11 @@ def fitted(data):
     return curiosity, curiopt.models.SPR().fit(events)
 
 
-def scored(data, n, exclude_seen=True):
+def scored(data, n, past=0):
+    """`n` candidates a user, all unseen but `past`."""
     curiosity, model = fitted(data)
-    return curiosity.score(model.recommend(n=n, exclude_seen=exclude_seen))
+    unseen = model.recommend(n=n - past, exclude_seen=True)
+    return curiosity.score(curiopt.models.add_past_items(model, unseen, n=past) if past else unseen)
 
 
 def caps(data):
@@ -136,25 +138,26 @@ def crowd(data):
 def live(data):
     """`rerank_one` with 50 candidates, novelty included, once for each user. Target: a hundredth of a CBC solve.
 
-    The rule on new items gets candidates that may be seen, since it could not bind on unseen ones.
+    Under the rule on new items, 20 of the candidates are past items, so that it can bind.
     """
     artist, new = MaxPerGroup("artist", 2), AtLeast("seen", 3, equals=False)
     for rules in ([], [artist], [new], [artist, new]):
-        table = scored(data, 50, exclude_seen=new not in rules)
+        table = scored(data, 50, past=20 if new in rules else 0)
         requests = [
             (user, rows["item_id"].tolist(), rows["score"].tolist())
             for user, rows in table.groupby("user_id")
         ]
         reranker = curiopt.Reranker(fitted(data)[0], rules=rules)
         # The first pass warms up every path that these rules can take.
-        solvers = [reranker.rerank_one(*request).solver for request in requests]
+        lists = [reranker.rerank_one(*request) for request in requests]
         median, p99 = np.quantile([seconds(partial(reranker.rerank_one, *r)) for r in requests], [0.5, 0.99])
         peer = np.median(curiopt.solve_batch(list(programs(table, rules=rules)[0]), solver="cbc").seconds)
         yield {
             "rules": ", ".join(map(str, rules)) or "none",
             "median": duration(median),
             "p99": duration(p99),
-            "sent to HiGHS": f"{solvers.count('highs') / len(solvers):.1%}",
+            "with a list": sum(len(listed) > 0 for listed in lists),
+            "sent to HiGHS": sum(listed.solver == "highs" for listed in lists),
             "CBC, median": duration(peer),
             "times faster": f"{peer / median:,.0f}",
         }

@@ -1,8 +1,8 @@
 """The solver "auto": the exact kernel wherever it can prove the answer, and HiGHS for the rest.
 
 The kernel holds one budget and disjoint caps. Any other program is first given to it with the rest left out,
-and then with each broken row in the budget's place. An answer that keeps everything anyway is optimal, and a
-relaxation without an answer proves that there is none.
+then with each broken row in the budget's place, and then with a price on its widest cap. An answer that keeps
+everything and meets its bound is optimal, and a relaxation without an answer proves that there is none.
 """
 
 import math
@@ -15,6 +15,7 @@ import numpy as np
 
 from curiopt_solvers.check import fits, violation
 from curiopt_solvers.constraints import Kind
+from curiopt_solvers.priced_cap import priced_answers
 from curiopt_solvers.problem import Problem
 from curiopt_solvers.solution import OPTIMAL_GAP, Answer, relative_gap
 
@@ -56,6 +57,10 @@ class Automatic:
         for relaxation in _broken_rows_as_budgets(problem, answer):
             if self._settles(problem, answer := self.brief.solve(relaxation, share)):
                 return self.brief.name, replace(answer, multiplier=None if answer.selected is None else 0.0)
+        if Kind.OVERLAPPING_CAPS in problem.kinds:
+            for answer in priced_answers(problem, self.brief, share):
+                if self._settles(problem, answer):
+                    return self.brief.name, answer
         from curiopt_solvers.highs import Highs
 
         if time_limit is not None:

@@ -22,12 +22,15 @@ class CompiledSolver(ABC):
         """Fill in the claims of `programs`, none of which has over `n` items or selects over `k`."""
 
     def solve(self, problem: Problem, time_limit: float | None) -> Answer:
-        packed = pack_one(problem)
+        return self.solve_packed(pack_one(problem), time_limit)
+
+    def solve_packed(self, packed: Packed, time_limit: float | None) -> Answer:
+        """`solve`, for a batch of one."""
         claims = no_claims(packed)
-        self.run(packed, range(1), problem.n, problem.k, time_limit, claims)
+        self.run(packed, range(1), len(packed.values), packed.k.item(), time_limit, claims)
         headroom = claims.headroom.item()
         if math.isinf(headroom):
             return Answer(None, proved=headroom < 0)
         selected = claims.chosen.nonzero()[0]
-        bound = math.fsum(problem.values[selected].tolist()) + headroom
+        bound = math.fsum(packed.values[selected].tolist()) + headroom
         return Answer(selected, bound=bound, multiplier=claims.multipliers.item())
