@@ -36,6 +36,7 @@ def fitted(data):
     return curiosity, curiopt.models.SPR().fit(events)
 
 
+@cache
 def scored(data, n, past=0):
     """`n` candidates a user, all unseen but `past`."""
     curiosity, model = fitted(data)

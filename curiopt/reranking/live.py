@@ -122,8 +122,6 @@ class Reranker:
         settings = self._settings
         if not ids:
             return _nothing(settings, id_text(user_id))
-        if settings.rules and self._items.columns is not scored.item_table:
-            self._items = Table(scored.item_table)
         if columns is None and (cap := self._only_cap(scored)) is not None:
             k = min(settings.k, len(ids))
             term = scored.curiousness if settings.objective == "curiousness" else scored.novelty
@@ -135,17 +133,23 @@ class Reranker:
                 return _listing(ids, scored, *picked, k < settings.k)
         return self._under_any_rules(ids, scored, self._candidates(user_id, ids, score, scored, columns))
 
+    def _item_table(self, scored: LiveScores) -> Table:
+        """The table that these scores were made with. It remembers what rules have read, until an update."""
+        table = self._items
+        if table.columns is not scored.item_table:
+            table = self._items = Table(scored.item_table)
+        return table
+
     def _only_cap(self, scored: LiveScores) -> tuple[Groups, int] | None:
         """The groups and the limit, if the solver is the kernel and the only rule, if any, caps an item column."""
-        rules, table = self._settings.rules, self._items
+        rules = self._settings.rules
         if not self._compiled or len(rules) > 1:
             return None
         if not rules:
             return _NO_GROUPS, 0
-        rule = rules[0]
+        rule, table = rules[0], self._item_table(scored)
         if (
             isinstance(rule, MaxPerGroup)
-            and table.columns is scored.item_table
             and table.names.count(rule.column) == 1
             and rule.column not in _REQUEST_COLUMNS
         ):
@@ -169,13 +173,8 @@ class Reranker:
         found = plan.solve(self._solver, limit, 1)
         positions, solution = candidates.rows[in_list_order(plan.batch, found.chosen)[0]], found[0]
         figures = solution.objective, solution.bound, solution.gap, plan.batch.packed.budgets.item()
-        listed = _listing(ids, scored, positions, *figures, plan.relaxed.item(), k < settings.k)
-        listed.status, listed.solver, listed.conflict = (
-            solution.status,
-            solution.solver,
-            plan.conflicts.get(0, ""),
-        )
-        return listed
+        verdict = solution.status, solution.solver, plan.conflicts.get(0, "")
+        return _listing(ids, scored, positions, *figures, plan.relaxed.item(), k < settings.k, *verdict)
 
     def _candidates(
         self, user_id: object, ids: list[Any], score: Floats, scored: LiveScores,
@@ -187,14 +186,11 @@ class Reranker:
         warn_of_repeats(len(ids) - len(rows))
         tables: Any = ()
         if self._settings.rules:
-            table = self._items
-            if table.columns is not scored.item_table:
-                table = Table(scored.item_table)  # Another thread has met an update.
             given = () if columns is None else columns.items()
             own = {name: _column(name, cells, len(ids)) for name, cells in given}
             own.update(item_id=items.ids[item], score=score, seen=scored.seen)
             own.update(novelty=scored.novelty, curiousness=scored.curiousness, atp=user + scored.atp)
-            tables = ((Table(own), rows), (table, scored.item_codes[rows]))
+            tables = ((Table(own), rows), (self._item_table(scored), scored.item_codes[rows]))
         users = Vocabulary(np.array((user_id,), object))
         novelty, curiousness, atp = scored.novelty[rows], scored.curiousness[rows], np.array((scored.atp,))
         return Candidates(
@@ -204,13 +200,13 @@ class Reranker:
 
 def _listing(
     ids: list[Any], scored: LiveScores, positions: Ints, objective: float, bound: float, gap: float, budget: float,
-    relaxed: bool, short: bool,
+    relaxed: bool, short: bool, status: Status = Status.OPTIMAL, solver: str = "exact", conflict: str = "",
 ) -> LiveList:  # fmt: skip
     novelty = scored.novelty[positions]
     used = math.nan if math.isnan(objective) else math.fsum(novelty.tolist())
     return LiveList(
         [ids[position] for position in positions.tolist()], positions, novelty, scored.curiousness[positions],
-        Status.OPTIMAL, objective, bound, gap, "exact", budget, used, relaxed, short, "",
+        status, objective, bound, gap, solver, budget, used, relaxed, short, conflict,
     )  # fmt: skip
 
 
