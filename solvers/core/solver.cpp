@@ -1,0 +1,215 @@
+#include "solver.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <optional>
+
+#include "heuristics/fill.hpp"
+#include "heuristics/tabu.hpp"
+
+namespace curiopt {
+namespace {
+
+// A solve is not stopped before it has done this much, so that a spent limit still lets a small one finish.
+constexpr double kLeastWork = 1e5;
+constexpr double kFirstTurn = 4e5, kFirstKnapsackWork = 3e4;
+// A search is long once it has done this much.
+constexpr double kLongWork = 3e6;
+// The heuristics' tabu search ends after this many moves without a gain.
+constexpr int kHeuristicPatience = 3;
+constexpr double kOrderingWork = 4e6;
+
+// What a heuristic may do whatever the limits: a few passes over the program.
+Effort forHeuristic(const Program& program, Effort effort) {
+  return effort.atLeast(3 * kLeastWork + 100.0 * program.n() + 20.0 * count(program.matrix->entries));
+}
+
+}  // namespace
+
+Solver& Solver::helper() {
+  if (!helper_) helper_ = std::make_unique<Solver>();
+  return *helper_;
+}
+
+// No list is worth more than the best items at the best ranks, since penalties only take away.
+void Solver::boundByBestItems() {
+  const Program& program = *program_;
+  const auto best = [&](std::vector<double> values, bool weighted) {
+    const auto end = values.begin() + program.k;
+    std::nth_element(values.begin(), end - 1, values.end(), std::greater{});
+    std::sort(values.begin(), end, std::greater{});
+    const std::vector<Rank> ranks = program.ranksByWeight();
+    double sum = 0, magnitude = 0;
+    for (int place = 0; place < program.k; ++place) {
+      const double term = weighted ? program.discount[ranks[place]] * values[place] : values[place];
+      sum += term;
+      magnitude += std::abs(term);
+    }
+    return sum + (program.k + 4) * kEpsilon * magnitude;
+  };
+  const bool weighted = !program.discount.empty();
+  std::vector<double> flat = program.undiscounted;
+  flat.resize(program.n());
+  for (Item item{0}; item < program.n(); ++item) {
+    // The cost of pairs is a square less the vectors' own.
+    if (program.vectors) flat[item] += program.vectors->square(item) * (1 + 1e-12);
+    if (!weighted) flat[item] += program.values[item];
+  }
+  incumbent_.lowerBound(best(std::move(flat), false) + (weighted ? best(program.values, true) : 0.0));
+}
+
+List Solver::offerFill(const FillOptions& options, Effort effort) {
+  List list = fill(*program_, options, effort);
+  if (count(list) == program_->k) {
+    if (!program_->discount.empty() && !program_->hasOrder()) program_->sort(list);
+    incumbent_.offer(list, effort);
+  }
+  return list;
+}
+
+void Solver::greedy(Effort effort) {
+  const Program& program = *program_;
+  effort = forHeuristic(program, effort);
+  List list = offerFill({.sharing = true}, effort);
+  if (count(list) < program.k && program.rows[kBudgetRow].limit < kInfinity) {
+    // If anything fits a budget alone, the lightest items do.
+    std::vector<double> lightness(program.n());
+    for (Item item{0}; item < program.n(); ++item) lightness[item] = -program.weight(item);
+    if (List lightest = offerFill({.preference = lightness}, effort); count(lightest) > count(list)) list = lightest;
+  }
+  Tabu(program, list, program.values, effort).search(incumbent_, effort, kHeuristicPatience);
+}
+
+void Solver::lagrangian(Tree& tree, Effort effort) {
+  effort = forHeuristic(*program_, effort);
+  tree.reset(*program_, incumbent_, effort);
+  tree.solveRoot(effort.share(0.5));
+  if (incumbent_.settled()) return;
+  const std::vector<double> promise = tree.promise();
+  const List list = offerFill({.preference = promise}, effort);
+  Tabu(*program_, list, promise, effort).search(incumbent_, effort, kHeuristicPatience);
+}
+
+void Solver::startWithoutDiscount(Effort effort) {
+  Program plain = *program_;
+  plain.discount.clear();
+  Solution solution = helper().solve(plain, {.goodGap = 0.01}, effort.share(0.25).atMost(kFirstTurn));
+  if (solution.status == Status::Infeasible) incumbent_.lowerBound(-kInfinity);
+  if (!solution.found()) return;
+  helper().putInOrder(plain, solution, effort.atMost(kLeastWork));
+  incumbent_.offer(solution.list, effort);
+  program_->sort(solution.list);
+  incumbent_.offer(solution.list, effort);
+}
+
+void Solver::turnOfTree(Effort effort, double knapsackWork) {
+  if (!tree_.solveRoot(effort)) return;
+  if (std::isnan(multiplier_)) multiplier_ = std::max(tree_.root().price(kBudgetRow), 0.0);
+  if (!incumbent_.settled() && Knapsack::applies(*program_)) {
+    knapsack_.search(*program_, tree_, incumbent_, effort.atMost(knapsackWork));
+  }
+  tree_.search(effort);
+}
+
+void Solver::exact(const Task& task, Effort effort) {
+  const Program& program = *program_;
+  if (isMatroid(program)) {
+    offerFill({}, effort.unlimited());
+    incumbent_.lowerBound(incumbent_.objective());
+    multiplier_ = 0;
+    return;
+  }
+  if (task.anyList || !program.merit.empty() || !program.discount.empty()) {
+    boundByBestItems();
+    if (!incumbent_.settled()) offerFill({}, forHeuristic(program, effort));
+  }
+  if (!program.discount.empty() && !incumbent_.settled()) startWithoutDiscount(effort);
+  if (incumbent_.settled()) return;
+
+  const Effort withoutList = effort.share(task.shareWithoutList);
+  const double begun = effort.work(), early = withoutList.left() / 8;
+  double turn = std::clamp(early, kLeastWork, kFirstTurn) + 100.0 * program.n();
+  tree_.reset(program, incumbent_, effort);
+  turnOfTree(withoutList.atMost(turn), kFirstKnapsackWork + 20.0 * program.n());
+  if (incumbent_.settled()) return;
+
+  boundByBestItems();
+  const List filled = offerFill({}, forHeuristic(program, effort));
+  tree_.strengthen(effort);
+  std::optional<Tabu> tabu;
+  double tabuShare = 0.5;
+  for (bool heuristicsTried = false; !incumbent_.settled(); turn *= 2) {
+    const bool isLong = effort.work() - begun > kLongWork;
+    const auto allowed = [&] { return incumbent_.found() ? effort : withoutList; };
+    if (!heuristicsTried && (isLong || effort.work() - begun >= early || allowed().over())) {
+      heuristicsTried = true;
+      greedy(allowed());
+      lagrangian(helper().tree_, allowed());
+    }
+    if (allowed().over() || (isLong && incumbent_.gap() < task.goodGap)) return;
+    const double before = incumbent_.objective();
+    if (!tabu || (incumbent_.found() && tabu->best() < before - 0.02 * std::abs(before))) {
+      tabu.emplace(program, incumbent_.found() ? incumbent_.list() : filled, tree_.promise(), effort);
+    }
+    tabu->search(incumbent_, allowed().atMost(tabuShare * turn), std::numeric_limits<int>::max() / 32);
+    // Its share follows its success, and the gap that is left for it to close.
+    const bool useful = incumbent_.objective() > before || incumbent_.gap() > 0.01;
+    tabuShare = useful ? std::min(2 * tabuShare, 1.0) : std::max(0.5 * tabuShare, 0.05);
+    if (!incumbent_.settled()) turnOfTree(allowed().atMost(turn), 0.75 * turn);
+  }
+}
+
+Solution Solver::solve(const Program& program, const Task& task, Effort effort) {
+  program_ = &program;
+  multiplier_ = kNaN;
+  effort = effort.atLeast(kLeastWork);
+  incumbent_.reset(program, task.anyList);
+  if (!task.start.empty() || program.k == 0) incumbent_.offer(task.start, effort);
+  if (program.k == 0 || program.k > program.n()) {
+    incumbent_.lowerBound(-kInfinity);
+  } else if (task.method == Method::Exact) {
+    exact(task, effort);
+  } else if (task.method == Method::Greedy) {
+    boundByBestItems();
+    greedy(effort);
+  } else {
+    lagrangian(tree_, effort);
+    multiplier_ = std::max(tree_.root().price(kBudgetRow), 0.0);
+    if (!incumbent_.found() && !incumbent_.settled()) greedy(effort);
+  }
+  const std::optional list = incumbent_.found() ? std::optional(incumbent_.list()) : std::nullopt;
+  Solution solution = conclude(program, recheck(), list, incumbent_.bound());
+  solution.multiplier = multiplier_;
+  return solution;
+}
+
+void Solver::putInOrder(const Program& program, Solution& solution, Effort effort) {
+  if (!solution.found()) return;
+  if (!program.hasOrder()) {
+    program.sort(solution.list);
+    if (program.discount.empty()) return;
+  } else {
+    placement_.takeFirst(program, solution.list, recheck(), effort.atLeast(3 * kLeastWork).atMost(kOrderingWork));
+  }
+  const double multiplier = solution.multiplier;
+  solution = conclude(program, recheck(), std::move(solution.list), solution.bound);
+  solution.multiplier = multiplier;
+}
+
+Solution Solver::adopt(const Program& program, List items, double bound, Effort effort) {
+  const Assessment& assessment = recheck().assess(program, items);
+  const bool isBest = program.discount.empty() && assessment.feasible;
+  if (assessment.complete && !isBest && program.hasOrder()) {
+    List sorted = items, start;
+    std::ranges::sort(sorted);
+    for (const Item item : items) start.emplace_back(std::ranges::lower_bound(sorted, item) - sorted.begin());
+    const Solution best = solve(program.restrictedTo(sorted), {.start = start}, effort);
+    for (int rank = 0; rank < count(best.list); ++rank) items[rank] = sorted[best.list[rank]];
+  }
+  Solution solution = conclude(program, recheck(), std::move(items), bound);
+  putInOrder(program, solution, effort);
+  return solution;
+}
+
+}  // namespace curiopt
