@@ -87,6 +87,7 @@ def serve(
 
     from curiopt import cluster
     from curiopt.cluster.tasks import connect
+    from curiopt.data.writing import read_whole
     from curiopt.pipeline.results import count_discovery
     from curiopt.terms import Calibration
 
@@ -101,7 +102,7 @@ def serve(
     with connect(scheduler) as client:
         result = cluster.rerank(scored, client=client, **given)
     columns = ["user_id", "item_id", "seen"]
-    lists = pd.read_parquet(check(serving), columns=columns) if result.rows else pd.DataFrame()
+    lists = read_whole(check(serving), columns=columns).to_pandas() if result.rows else pd.DataFrame()
     _close(result, serving, count_discovery(lists, scorer.curiosity))
 
 

@@ -11,9 +11,9 @@ from curiopt.cli.candidates import PastItems, RecommenderFlags
 from curiopt.cli.curiosity import CuriosityFlags
 from curiopt.cli.inputs import FileFlags, split_list
 from curiopt.cli.program import ProgramFlags
-from curiopt.cli.serving import refuse_overwriting
 from curiopt.cli.study import FolderFlags
 from curiopt.data.atomic import check_file
+from curiopt.data.overwriting import refuse_overwriting
 from curiopt.errors import InputError
 from curiopt.progress import stage
 
@@ -129,7 +129,7 @@ def compare(
     from curiopt.studies.compare.instances_file import check_instances_name, write_instances
 
     output, inputs = folder.output, [events, instances, files.items, program.file]
-    folder.check(["results.csv", "report.html"], inputs)
+    folder.check(["results.csv"], inputs)
     if save_instances is not None:
         check_instances_name(save_instances)
         refuse_overwriting([save_instances], inputs)

@@ -9,8 +9,9 @@ from curiopt.cli import console
 from curiopt.cli.candidates import PastItems, RecommenderFlags
 from curiopt.cli.curiosity import CuriosityFlags, read_log
 from curiopt.cli.inputs import EventsPath, FileFlags
-from curiopt.cli.serving import Scheduler, Seed, refuse_overwriting
-from curiopt.data.atomic import check_file
+from curiopt.cli.serving import Scheduler, Seed
+from curiopt.data.atomic import check_file, replacing
+from curiopt.data.overwriting import refuse_overwriting
 from curiopt.errors import InputError
 from curiopt.progress import stage
 
@@ -69,7 +70,7 @@ def fit(
         both = pipeline.fit(log, items, needs, curiosity=model, derive_tags=curiosity.derive_tags, seed=seed)
         first = "the log" if both.timeless else "the curiosity model"
         save, held = both.save, f"{first} and {pipeline.describe(both.recommender)}"
-    with stage("Writing"):
-        save(output)
+    with stage("Writing"), replacing(output, copy_of=filter(None, [events, files.items])) as scratch:
+        save(scratch)
     console.say(f"Wrote {held} to {output}: {len(log.users):,} users, {len(log.items):,} items.")
     console.say(console.time_by_stage())

@@ -143,18 +143,9 @@ class ServingFlags:
 
     def check(self, settings: "Settings", inputs: Iterable[Path | None]) -> None:
         """Refuse bad flags and unusable paths before the long work."""
-        from curiopt.pipeline.exporting import VARIABLES
         from curiopt_solvers.registry import resolve
 
-        written = [
-            self.output,
-            self.summary,
-            self.prices,
-            self.export,
-            self.export and self.export / VARIABLES,
-        ]
-        self.outputs().check()
-        refuse_overwriting(written, [*inputs, *(self.shown or ())])
+        self.outputs().check([*inputs, *(self.shown or ())])
         if not any(rule.shared for rule in settings.rules):
             for flag in ("prices", "gap"):
                 if getattr(self, flag) is not None:
@@ -232,19 +223,3 @@ def close(lines: Iterable[str], status: str) -> None:
         console.say(line)
     if status in _WITHOUT_LISTS:
         raise NoListsError(f"no lists were written: {_WITHOUT_LISTS[status]}. The lines above say why.")
-
-
-def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Stop a run that would write over or into one of its inputs, or write two results to one file."""
-    sources = [path.expanduser().resolve() for path in filter(None, inputs)]
-    taken = {path for path in sources if path.is_file()}
-    for path in filter(None, outputs):
-        for folder in filter(Path.is_dir, sources):
-            # The second is for a link in the folder to a file outside it.
-            if path.resolve().is_relative_to(folder) or path.parent.resolve().is_relative_to(folder):
-                raise InputError(f"{path} is within the input folder {folder}. Put the result elsewhere.")
-        if path.resolve() in taken:
-            raise InputError(
-                f"{path} is named twice, and would be overwritten. Choose another name for the result."
-            )
-        taken.add(path.resolve())

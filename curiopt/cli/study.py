@@ -12,8 +12,7 @@ from curiopt.cli.candidates import RecommenderFlags
 from curiopt.cli.curiosity import CuriosityFlags
 from curiopt.cli.inputs import FileFlags, split_list
 from curiopt.cli.program import number_or_none
-from curiopt.cli.serving import refuse_overwriting
-from curiopt.data.atomic import check_folder
+from curiopt.data.overwriting import check_ours, refuse_overwriting
 from curiopt.errors import InputError
 from curiopt.progress import stage
 
@@ -47,8 +46,9 @@ class FolderFlags:
         if check_figure_formats(split_list(self.figures)) and self.output is None:
             raise InputError("--figures needs a folder to write in; add -o DIR.")
         if self.output is not None:
-            check_folder(self.output)
+            names = [*names, "report.html"]
             refuse_overwriting([self.output / name for name in names], inputs)
+            check_ours(self.output, names)
 
     def finish(self, study: Any, write: "Callable[..., None]") -> None:
         """Write the study's folder if one was asked for, and say its conclusion."""

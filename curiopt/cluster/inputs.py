@@ -17,7 +17,7 @@ from curiopt.curiosity.model import CuriosityModel
 from curiopt.data.ids import encode
 from curiopt.data.tables import Table, as_frame, require_columns
 from curiopt.data.times import instant
-from curiopt.data.writing import write_table
+from curiopt.data.writing import read_whole, write_table
 from curiopt.errors import InputError
 from curiopt.pipeline.scoring import Scorer, warn_of_absent
 from curiopt.reranking.rerank import prepared
@@ -105,7 +105,9 @@ class Inputs:
     def scorer(self, number: int, settings: Settings) -> Scorer:
         """What scores one partition's candidates, and gives them their items' columns."""
         if self.model is None:
-            return Scorer(settings, None, items=None if self.items is None else pd.read_parquet(self.items))
+            return Scorer(
+                settings, None, items=None if self.items is None else read_whole(self.items).to_pandas()
+            )
         # The candidates' count is a multiple of the model's, so each partition lies within one of those.
         within = number * self.model.partitions // self.candidates.count
         return Scorer(settings, model_of(self.model, within), at=self.at)
@@ -122,7 +124,7 @@ class Inputs:
         with tasks.silenced():
             candidates = prepared(scorer.pack(scored, shown), settings, history=history)
         if candidates.shown is not None and self.last_rows is not None:
-            candidates.shown = _completed(candidates.shown, scored, pd.read_parquet(self.last_rows))
+            candidates.shown = _completed(candidates.shown, scored, read_whole(self.last_rows).to_pandas())
         return candidates
 
 

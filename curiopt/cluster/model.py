@@ -25,10 +25,11 @@ from curiopt.curiosity.profiles import profile_table
 from curiopt.curiosity.settings import CuriositySettings, read_period
 from curiopt.curiosity.snapshot import Snapshot
 from curiopt.curiosity.wundt import WundtCurve, curve_of
-from curiopt.data.archive import Section, read_section, write_archive
-from curiopt.data.atomic import PathLike, check_folder
+from curiopt.data.archive import Section, read_section, section_names, write_archive
+from curiopt.data.atomic import PathLike, check_folder, replacing, restrict
 from curiopt.data.ids import encode
 from curiopt.data.log import as_log
+from curiopt.data.overwriting import refuse_overwriting
 from curiopt.data.tables import Table, as_frame
 from curiopt.errors import InputError
 
@@ -155,10 +156,12 @@ def fit(
     if items is None:
         reader.refuse_descriptions()
     common = common.grown(None, None if items is None else as_frame(items, "items"))
+    refuse_overwriting([folder], [reader.source.path])
     place = _model_folder(folder)
     fresh, existed = place / f"log-{uuid.uuid4().hex}", place.exists()
     fresh.mkdir(parents=True)
     try:
+        restrict(fresh, [reader.source.path])
         model = _fit(client, reader, common, fresh, partitions)
     except BaseException:
         shutil.rmtree(fresh if existed else place, ignore_errors=True)
@@ -189,7 +192,8 @@ def _model_folder(folder: PathLike) -> Path:
     check_folder(folder)
     place = Path(folder).resolve()
     names = [path.name for path in place.iterdir()] if place.exists() else []
-    if _INDEX not in names and not all(_LOG.fullmatch(name) or name.startswith(".") for name in names):
+    ours = _INDEX in names and _LAYOUT in section_names(place / _INDEX)
+    if not ours and not all(_LOG.fullmatch(name) or name.startswith(".") for name in names):
         raise InputError(f"{folder} holds other files. Name a new or empty folder for the model.")
     return place
 
@@ -200,7 +204,8 @@ def _fit(
     log, _, played = splitting.split(client, reader, folder, count)
     common = common.with_item_ids(encode(played["item_id"], "events: item_id")[1])
     sections, draft = {_COMMON: storage.to_section(common)}, folder / _INDEX
-    write_archive(draft, sections)
+    with replacing(draft) as scratch:  # The workers may be another user.
+        write_archive(scratch, sections)
     calls = [(draft, log, partition) for partition in range(log.count)]
     tally = np.sum(list(tasks.run(client, "Curiosity", _tally, calls)), axis=0)
     coverage.report_fit(tally)
@@ -208,7 +213,8 @@ def _fit(
         if leftover.name not in log.files:
             leftover.unlink(missing_ok=True)
     layout = Section({"folder": folder.name, "files": log.files, "count": log.count}, {"tally": tally})
-    write_archive(folder.parent / _INDEX, {**sections, _LAYOUT: layout})
+    with replacing(folder.parent / _INDEX, copy_of=[reader.source.path]) as scratch:
+        write_archive(scratch, {**sections, _LAYOUT: layout})
     return PartitionedModel(folder.parent, log, tally)
 
 

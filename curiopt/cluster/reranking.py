@@ -5,15 +5,13 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from curiopt import arguments
 from curiopt.candidates.arrays import COLUMNS
@@ -26,9 +24,10 @@ from curiopt.cluster.partitions import check_count, split
 from curiopt.cluster.result import ClusterReranking
 from curiopt.cluster.source import Reader, Source
 from curiopt.curiosity.model import CuriosityModel
-from curiopt.data.atomic import PathLike, replacing
+from curiopt.data.atomic import PathLike, replacing, restrict
+from curiopt.data.overwriting import refuse_overwriting
 from curiopt.data.tables import Table, as_frame, require_columns
-from curiopt.data.writing import check_table_path
+from curiopt.data.writing import check_table_path, join_parquet
 from curiopt.errors import InputError
 from curiopt.progress import stage
 from curiopt.reranking.across_users.rows import SharedRows
@@ -102,9 +101,14 @@ def rerank(
         source = Reader(candidates, "candidates")
     else:
         source = as_frame(candidates, "candidates")
+    inputs = [
+        *([source.source.path] if isinstance(source, Reader) else []),
+        *([model.folder] if model else []),
+    ]
+    refuse_overwriting([output], inputs)
     _check_columns(source, program, computed=model is not None)
     kept = [] if shown is None else [column for _, column in notices.windows(program)]
-    with scratch_beside(output) as folder:
+    with scratch_beside(output, copy_of=inputs) as folder:
         parts = split(client, source, folder, partitions, model.partitions if model else 1, kept)
         job, numbers = Job(Inputs.written(parts, given), program, method), parts.sizes.nonzero()[0].tolist()
         if any(rule.shared for rule in program.rules):
@@ -115,7 +119,8 @@ def rerank(
             [part.notices for part in done], program, model, 0 if given.shown is None else len(given.shown)
         )
         if files := [part.lists for part in done if part.rows]:
-            _join(files, output)
+            with stage("Writing"), replacing(output) as draft:
+                join_parquet(files, draft)
     return ClusterReranking(done, program, coupled)
 
 
@@ -126,11 +131,12 @@ def check_output(output: PathLike) -> None:
 
 
 @contextmanager
-def scratch_beside(output: PathLike) -> Iterator[Path]:
+def scratch_beside(output: PathLike, *, copy_of: Iterable[PathLike] = ()) -> Iterator[Path]:
     """A folder that lasts for the block. Unlike the system's temporary one, the workers can reach it."""
     folder = Path(output).resolve().with_name(f".curiopt-{uuid.uuid4().hex[:8]}")
     folder.mkdir()
     try:
+        restrict(folder, [output, *copy_of])
         yield folder
     finally:
         # Renamed first, since after an error some tasks may still be writing to it.
@@ -169,17 +175,3 @@ def _together(client: tasks.Client, job: Job, numbers: list[int], gap: float) ->
     verdicts = [replace(verdict, selections=[bits]) for bits in verdict.selections]
     done = tasks.run(client, "Writing", job.finish, zip(numbers, held, verdicts, strict=True))
     return list(done), coupled_of(verdict, shared)
-
-
-def _join(files: list[Path], output: PathLike) -> None:
-    """One file of all the partitions' lists, with one in memory at a time.
-
-    A column may be empty in one partition, or have gaps that made floats of its integers.
-    """
-    schemas = [pq.read_schema(file) for file in files]
-    schema = pa.unify_schemas(schemas, promote_options="permissive")
-    if any(other != schema for other in schemas):
-        schema = schema.remove_metadata()
-    with stage("Writing"), replacing(output) as draft, pq.ParquetWriter(draft, schema) as writer:
-        for file in files:
-            writer.write_table(pq.read_table(file).cast(schema))

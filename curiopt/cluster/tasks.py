@@ -25,12 +25,15 @@ _catching = threading.Lock()
 @contextmanager
 def connect(scheduler: str) -> Iterator[Client]:
     """A client of the scheduler at this address or, for "local", of a cluster that lasts for the block."""
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError("--scheduler needs Dask. Install it with: pip install 'curiopt[dask]'") from None
     with ExitStack() as stack:
-        target = stack.enter_context(local_cluster()) if scheduler == "local" else scheduler
+        try:
+            from distributed import Client
+
+            target = stack.enter_context(local_cluster()) if scheduler == "local" else scheduler
+        except ImportError:
+            raise InputError(
+                "--scheduler needs Dask and cryptography. Install them with: pip install 'curiopt[dask]'"
+            ) from None
         try:
             client = Client(target, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -41,20 +44,28 @@ def connect(scheduler: str) -> Iterator[Client]:
         yield stack.enter_context(client)
 
 
-def local_cluster(workers: int | None = None) -> Any:
-    """A worker process for each core, reachable from this machine alone and without a dashboard."""
+@contextmanager
+def local_cluster(workers: int | None = None) -> Iterator[Any]:
+    """A worker process for each core. Only who holds its temporary TLS key can reach it."""
+    import dask
     from dask.system import CPU_COUNT
     from distributed import LocalCluster
 
-    return LocalCluster(
-        n_workers=workers or CPU_COUNT,
-        threads_per_worker=1,
-        host=_LOOPBACK,
-        # The scheduler serves HTTP even without a dashboard; port 0 keeps two clusters from colliding.
-        dashboard_address=f"{_LOOPBACK}:0",
-        scheduler_kwargs={"dashboard": False},
-        silence_logs=logging.CRITICAL,
-    )
+    # Scheduler and workers serve HTTP even without a dashboard. Without routes, they tell nobody anything.
+    with (
+        dask.config.set({f"distributed.{node}.http.routes": [] for node in ("scheduler", "worker")}),
+        LocalCluster(
+            n_workers=workers or CPU_COUNT,
+            threads_per_worker=1,
+            host=_LOOPBACK,
+            protocol="tls://",
+            security=True,
+            dashboard_address=f"{_LOOPBACK}:0",  # Port 0 keeps two clusters from colliding.
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+    ):
+        yield cluster
 
 
 def threads(client: Client) -> int:

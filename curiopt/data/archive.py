@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,47 +31,51 @@ class Section:
 
 
 def write_archive(path: PathLike, sections: Mapping[str, Section]) -> None:
-    """Write the sections, leaving any old file whole until the new one is."""
+    """Write the sections, leaving any old file whole until the new one is. A new file is for its owner alone."""
+    members = {
+        f"{name}/{key}.{'json' if array.dtype == object else 'npy'}": array
+        for name, section in sections.items()
+        for key, array in section.arrays.items()
+    }
     settings = {name: section.settings for name, section in sections.items()}
-    manifest = {"format": FORMAT, "version": VERSION, "sections": settings}
-    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+    manifest = {"format": FORMAT, "version": VERSION, "sections": settings, "members": list(members)}
+    with replacing(path, mode=0o600) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         archive.writestr("manifest.json", json.dumps(manifest, indent=1, default=_plain))
-        for name, section in sections.items():
-            for key, array in section.arrays.items():
-                if array.dtype == object:
-                    archive.writestr(f"{name}/{key}.json", json.dumps(array.tolist(), default=_plain))
-                else:
-                    with archive.open(f"{name}/{key}.npy", "w", force_zip64=True) as member:
-                        np.save(member, array, allow_pickle=False)
+        for name, array in members.items():
+            if array.dtype == object:
+                archive.writestr(name, json.dumps(array.tolist(), default=_plain))
+            else:
+                with archive.open(name, "w", force_zip64=True) as member:
+                    np.save(member, array, allow_pickle=False)
 
 
 def read_section(path: PathLike, name: str) -> Section:
     """Read one section, or say why the file cannot give it."""
-    with _opened(path) as (archive, sections):
-        if name not in sections:
+    with _opened(path) as (archive, manifest):
+        if name not in (sections := manifest["sections"]):
             raise InputError(f"{path} holds no {name} model. It holds: {', '.join(sections)}.")
-        members = [member for member in archive.namelist() if member.startswith(f"{name}/")]
+        # No CRC covers a zip's directory, where damage could hide a member that a section can do without.
+        members = [m for m in manifest.get("members", archive.namelist()) if m.startswith(f"{name}/")]
         arrays = {m[len(name) + 1 :].rpartition(".")[0]: _read_array(archive, m) for m in members}
         return Section(dict(sections[name]), arrays)
 
 
 def section_names(path: PathLike) -> list[str]:
     """The sections that a file holds."""
-    with _opened(path) as (_, sections):
-        return list(sections)
+    with _opened(path) as (_, manifest):
+        return list(manifest["sections"])
 
 
 @contextmanager
 def _opened(path: PathLike) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
-    """The zip and each section's settings. Whatever fails within the block is reported as the file's fault."""
+    """The zip and its manifest. Whatever fails within the block is reported as the file's fault."""
     if Path(path).is_dir():
         raise InputError(
             f"{path} is a folder, not a model file. A model fitted on a cluster serves curiopt rerank --scheduler."
         )
     try:
-        with Path(path).open("rb") as file, zipfile.ZipFile(file) as archive:
-            _check_directory(file, archive)
-            yield archive, _sections(json.loads(archive.read("manifest.json")), path)
+        with zipfile.ZipFile(path) as archive:
+            yield archive, _checked(json.loads(archive.read("manifest.json")), path)
     except (InputError, MemoryError, PermissionError):
         raise
     except FileNotFoundError:
@@ -83,17 +87,7 @@ def _opened(path: PathLike) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
         raise InputError(f"{path} is truncated, damaged or not a curiopt model ({cause}).") from None
 
 
-def _check_directory(file: IO[bytes], archive: zipfile.ZipFile) -> None:
-    """No CRC covers a zip's directory, and damage there could hide a member that a section can do without."""
-    file.seek(-22, io.SEEK_END)
-    end = file.read()
-    if end.startswith(b"PK\x05\x06") and int.from_bytes(end[10:12], "little") != len(archive.infolist()):
-        raise zipfile.BadZipFile("its directory lists the wrong number of members")
-    for member in archive.infolist():
-        archive.open(member).close()  # That compares its name in the directory with the one before its data.
-
-
-def _sections(manifest: dict[str, Any], path: PathLike) -> dict[str, Any]:
+def _checked(manifest: dict[str, Any], path: PathLike) -> dict[str, Any]:
     if manifest["format"] != FORMAT:
         raise InputError(f"{path} is not a curiopt model.")
     if manifest["version"] > VERSION:
@@ -101,23 +95,14 @@ def _sections(manifest: dict[str, Any], path: PathLike) -> dict[str, Any]:
             f"{path} has format version {manifest['version']}, newer than this curiopt's {VERSION}. "
             "Upgrade curiopt."
         )
-    return dict(manifest["sections"])
+    return manifest
 
 
 def _read_array(archive: zipfile.ZipFile, member: str) -> NDArray[Any]:
     content = archive.read(member)  # To its end, so that its CRC is checked before any of it is believed.
     if member.endswith(".json"):
         return np.fromiter(json.loads(content), dtype=object)
-    stream = io.BytesIO(content)
-    short = np.lib.format.read_magic(stream) == (1, 0)
-    read_header = np.lib.format.read_array_header_1_0 if short else np.lib.format.read_array_header_2_0
-    shape, fortran, dtype = read_header(stream)
-    # Unlike np.load, this takes the size from the data, so a false shape allocates nothing and is refused.
-    return (
-        np.frombuffer(content, dtype, offset=stream.tell())
-        .reshape(shape, order="F" if fortran else "C")
-        .copy("K")
-    )
+    return np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
 
 
 def _plain(value: object) -> object:

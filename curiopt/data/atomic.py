@@ -1,60 +1,58 @@
-"""Files that appear whole or not at all, and scratch space that outlives no run for long.
-
-A process holds a lock on its scratch file or folder. The system drops the lock when the process dies, however
-it dies, so the next writer can tell what was abandoned from what is in use. Windows has no such locks.
-"""
+"""Files that appear whole or not at all, and are never more readable on the way than at the end."""
 
 import os
-import re
 import shutil
+import stat
 import sys
+import tempfile
 import uuid
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from curiopt.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
-_SCRATCH = re.compile(r"\.curiopt-scratch-[0-9a-f]{8}\.(.*)", re.DOTALL)
+_SCRATCH = ".curiopt-scratch-"
+_MOST_LINKS = 40  # As many as Linux follows.
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path beside `path`, and move it into place if the block succeeds."""
+def replacing(path: PathLike, *, mode: int = 0o666, copy_of: Iterable[PathLike] = ()) -> Iterator[Path]:
+    """Yield an empty scratch file, and put it in the place of `path` if the block succeeds.
+
+    A new file gets `mode`, less the umask, and an old one keeps its mode and owner. Neither is open to anyone
+    who cannot read all that it is a `copy_of`. A device, a pipe or an open descriptor is written to instead.
+    """
     check_file(path)
+    name = Path(path).name[-55:]  # Writers choose a format and a compression by its end.
     if _is_stream(Path(path)):
-        with _naming(path):
-            yield Path(path)
+        with naming(path), scratch_folder() as folder:
+            (folder / name).touch()
+            yield folder / name
+            _pour(folder / name, Path(path))
         return
     target = Path(path).resolve()  # A link stays a link.
-    # The end of the name is kept, since writers choose a format and a compression by it.
-    with _naming(path), _scratch(target.parent, Path(path).name[-55:], folder=False) as scratch:
-        yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
-        if target.exists():
-            shutil.copymode(target, scratch)
-        scratch.replace(target)
+    scratch = target.with_name(f"{_SCRATCH}{uuid.uuid4().hex[:8]}.{name}")
+    with naming(path):
+        try:
+            mode = _create(scratch, target, mode, list(copy_of))
+            yield scratch
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
+            if mode != stat.S_IMODE(scratch.stat().st_mode):
+                scratch.chmod(mode)
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
 
 
 @contextmanager
-def filling(folder: PathLike) -> Iterator[Path]:
-    """Yield a scratch folder, and move its files into `folder` if the block succeeds."""
-    check_folder(folder)
-    with _naming(folder), scratch_folder(_nearest(Path(folder))) as scratch:
-        yield scratch
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        for path in list(scratch.iterdir()):
-            path.replace(Path(folder) / path.name)
-
-
-@contextmanager
-def scratch_folder(parent: PathLike) -> Iterator[Path]:
-    """Yield a private folder in `parent` that lasts for the block."""
-    with _scratch(Path(parent), "folder", folder=True) as scratch:
-        yield scratch
+def scratch_folder(parent: PathLike | None = None) -> Iterator[Path]:
+    """Yield a private folder that lasts for the block, in `parent` or else in the system's temporary one."""
+    with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=parent, ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
 
 
 def check_file(path: PathLike) -> None:
@@ -68,74 +66,84 @@ def check_file(path: PathLike) -> None:
         raise InputError(f"{target}: no permission to write in {target.resolve().parent}.")
 
 
-def check_folder(path: PathLike) -> None:
-    """Refuse a path that is not a folder to write in, and cannot become one. Nothing is created."""
-    target, nearest = Path(path), _nearest(Path(path))
+def check_folder(path: PathLike) -> Path:
+    """Refuse a path that is no folder to write in, and cannot become one. Gives its nearest part that exists."""
+    target = Path(path)
+    nearest = next(place for place in (target, *target.absolute().parents) if place.exists())
     if not nearest.is_dir():
         raise InputError(f"{target}: {nearest} is a file; name a folder.")
     if not os.access(nearest, os.W_OK):
         raise InputError(f"{target}: no permission to write in {nearest}.")
+    return nearest
+
+
+def restrict(place: Path, sources: Iterable[PathLike]) -> None:
+    """Close a folder, while it is still empty, to whoever cannot read all the sources."""
+    if closed := _closed_bits(place, sources):
+        place.chmod(stat.S_IMODE(place.stat().st_mode) & ~closed)
+
+
+def _closed_bits(place: Path, sources: Iterable[PathLike]) -> int:
+    """The permissions that `place` may not give, since its group or others cannot read one of the sources."""
+    closed, group = 0, place.stat().st_gid
+    for source in (Path(source).expanduser() for source in sources):
+        for held in (path.stat() for path in (source, *source.glob("**/[!._]*")) if path.exists()):
+            # To a source of another group, the members of this one may be just others.
+            if not held.st_mode & stat.S_IROTH:
+                closed |= stat.S_IRWXO if held.st_gid == group else stat.S_IRWXO | stat.S_IRWXG
+            if not held.st_mode & stat.S_IRGRP:
+                closed |= stat.S_IRWXG if held.st_gid == group else stat.S_IRWXO | stat.S_IRWXG
+    return closed
 
 
 @contextmanager
-def _naming(path: PathLike) -> Iterator[None]:
+def naming(path: PathLike) -> Iterator[None]:
     """Let an error of the system, such as a full disk, name the user's path where it names none or ours."""
     try:
         yield
     except OSError as error:
-        if error.errno and (error.filename is None or ".curiopt-scratch-" in str(error.filename)):
+        if error.errno and (error.filename is None or _SCRATCH in str(error.filename)):
             raise OSError(error.errno, os.strerror(error.errno), os.fspath(path)) from None
         raise
 
 
-@contextmanager
-def _scratch(parent: Path, name: str, *, folder: bool) -> Iterator[Path]:
-    """A new, locked file or folder. Abandoned ones of the same name are removed first."""
-    with suppress(OSError):
-        for other in parent.glob(".curiopt-scratch-*"):
-            found = _SCRATCH.fullmatch(other.name)
-            with ExitStack() as stack:
-                if found and found[1] == name and _lock(other, stack):
-                    _remove(other)
-    with ExitStack() as stack:
-        while True:
-            path = parent / f".curiopt-scratch-{uuid.uuid4().hex[:8]}.{name}"
-            if folder:
-                path.mkdir(mode=0o700)
-            else:
-                path.touch(exist_ok=False)
-            stack.callback(_remove, path)
-            _lock(path, stack, wait=True)
-            if path.exists():  # Until it was locked, another writer could take it for abandoned.
-                break
-        yield path
-
-
-def _lock(path: Path, stack: ExitStack, *, wait: bool = False) -> bool:
-    """Lock a path until the stack closes. False if it is in use, or its file system has no locks."""
+def _create(scratch: Path, target: Path, mode: int, sources: list[PathLike]) -> int:
+    """Make the empty scratch file with its owner and readers. Gives its last mode, which may forbid writing."""
+    # A new file shows what the umask, and the folder's own rules, leave of the mode.
+    scratch.touch(mode, exist_ok=False)
+    wanted = (target if target.exists() else scratch).stat()
+    # Whoever opened that one could go on reading it after a change of mode.
+    scratch.unlink()
+    scratch.touch(0o600, exist_ok=False)
     if sys.platform != "win32":
-        import fcntl
-
-        with suppress(OSError):
-            handle = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-            stack.callback(os.close, handle)
-            fcntl.flock(handle, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-            return True
-    return False
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path, ignore_errors=True)
-    else:
-        with suppress(OSError):
-            path.unlink()
+        with suppress(OSError):  # Only a member may give a file to a group, and only root to another user.
+            os.chown(scratch, -1, wanted.st_gid)
+            os.chown(scratch, wanted.st_uid, -1)
+    closed = _closed_bits(scratch, sources) | (0 if scratch.stat().st_gid == wanted.st_gid else stat.S_IRWXG)
+    mode = stat.S_IMODE(wanted.st_mode) & ~closed
+    if mode | 0o600 != stat.S_IMODE(scratch.stat().st_mode):  # File systems without modes refuse any change.
+        scratch.chmod(mode | 0o600)
+    return mode
 
 
-def _nearest(path: Path) -> Path:
-    return next(place for place in (path, *path.absolute().parents) if place.exists())
+def _pour(scratch: Path, stream: Path) -> None:
+    """To open a descriptor's path anew would empty the file behind it, so the descriptor itself is written to."""
+    number = _descriptor(stream)
+    sys.stdout.flush()
+    with scratch.open("rb") as source, open(stream if number is None else os.dup(number), "wb") as target:  # noqa: PTH123
+        shutil.copyfileobj(source, target)
 
 
 def _is_stream(path: Path) -> bool:
-    """A device or a pipe, such as /dev/stdout, must be written to and never replaced."""
-    return (path.exists() and not path.is_file()) or str(path) == "/dev/stdout"
+    return (path.exists() and not path.is_file()) or _descriptor(path) is not None
+
+
+def _descriptor(path: Path) -> int | None:
+    """The open descriptor that a path such as /dev/stdout or /proc/self/fd/3 leads to."""
+    for _ in range(_MOST_LINKS):
+        if path.name.isdecimal() and path.parent.resolve() == Path("/dev/fd").resolve():
+            return int(path.name)
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return None

@@ -13,7 +13,8 @@ from pathlib import Path
 from shutil import copyfileobj
 from typing import IO
 
-from curiopt.data.atomic import PathLike, check_folder, replacing
+from curiopt.data.atomic import PathLike, check_folder
+from curiopt.data.overwriting import filling
 from curiopt.errors import InputError
 from curiopt.progress import Advance, stage
 
@@ -96,16 +97,25 @@ def fetch(name: str, folder: PathLike | None = None, *, mirror: str | None = Non
     home = Path(pooch.os_cache("curiopt") if folder is None else folder) / name
     check_folder(home)
     file_name = wanted.url.rpartition("/")[2]
-    archive = _download(
-        f"{mirror.rstrip('/')}/{file_name}" if mirror else wanted.url, wanted.md5, home / file_name
-    )
+    url = f"{mirror.rstrip('/')}/{file_name}" if mirror else wanted.url
+    cached = (home / file_name).exists()
+    archive = _download(url, wanted.md5, home / file_name)
+    try:
+        with stage("Unpacking"), filling(home) as scratch:
+            for member in filter(None, (wanted.readme, wanted.items, wanted.events)):
+                # Under a name of ours, whatever folder the archive puts it in.
+                with _opened(archive, member) as source, (scratch / member).open("wb") as target:
+                    copyfileobj(source, target)
+    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError) as error:
+        fault = f"is not the published archive ({error})"
+        if cached:
+            raise InputError(f"{archive} {fault}. Delete it and try again.") from None
+        archive.unlink()
+        raise InputError(f"{url} {fault}, and was discarded. Try again, or give --mirror.") from None
     checked = (
         "its MD5 matches" if wanted.md5 else "it has no fixed checksum, so only its own CRCs are checked"
     )
     logging.getLogger("curiopt").info(f"{archive}: {checked}.")
-    with stage("Unpacking"):
-        for member in filter(None, (wanted.readme, wanted.items, wanted.events)):
-            _unpack(archive, member)
     return Download(home / wanted.events, home / wanted.items if wanted.items else None, home / wanted.readme)
 
 
@@ -161,21 +171,6 @@ class _Meter:
         """pooch resets a bar only to fill it, and the stage's end does that."""
 
     close = reset
-
-
-def _unpack(archive: Path, member: str) -> None:
-    """Write one file beside the archive under a name of ours, whatever folder the archive puts it in."""
-    try:
-        with (
-            _opened(archive, member) as source,
-            replacing(archive.with_name(member)) as scratch,
-            scratch.open("wb") as target,
-        ):
-            copyfileobj(source, target)
-    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError) as error:
-        raise InputError(
-            f"{archive} is not the published archive ({error}). Delete it and try again."
-        ) from None
 
 
 @contextmanager

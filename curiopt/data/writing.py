@@ -3,16 +3,19 @@
 import bz2
 import gzip
 import json
+import logging
 import lzma
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from curiopt.data.atomic import PathLike, check_file, replacing
 from curiopt.data.tables import Table, as_frame
@@ -45,24 +48,71 @@ def write_table(frame: Table, path: PathLike) -> None:
 
 def write_tables(tables: Mapping[Path, pd.DataFrame]) -> None:
     """`write_table` for several paths. No file is replaced until all are written."""
+    guarded = {}
     with ExitStack() as stack:
         for path, frame in tables.items():
             form, scratch = check_table_path(path), stack.enter_context(replacing(path))
             if form == "parquet":
-                _uniform(frame).to_parquet(scratch, index=False)
+                _uniform(frame).to_parquet(scratch, index=False, write_page_checksum=True)
             elif form == "json":
                 _write_json(frame, scratch)
             else:
-                write_csv(frame, scratch, "\t" if form == "tsv" else ",")
+                guarded[path.name] = write_csv(frame, scratch, "\t" if form == "tsv" else ",")
+    for line in guard_lines(guarded):
+        logging.getLogger("curiopt").info(line)
 
 
-def write_csv(frame: pd.DataFrame, target: Path | IO[str], delimiter: str = ",") -> None:
-    """Write formula-safe CSV to a file or a stream."""
-    safe = frame.copy(deep=False)
+def write_csv(
+    frame: pd.DataFrame, target: Path | IO[str], delimiter: str = ",", *, header: bool = True
+) -> int:
+    """Write formula-safe CSV to a file or a stream, and count the cells that gained an apostrophe."""
+    safe, guarded = frame.copy(deep=False), 0
     for position, kind in enumerate(frame.dtypes):
         if kind.kind in "OU":
-            safe.isetitem(position, _guarded_column(frame.iloc[:, position]))
-    safe.rename(columns=_guard).to_csv(target, sep=delimiter, index=False, lineterminator="\n")
+            cells, count = _guarded_column(frame.iloc[:, position])
+            safe.isetitem(position, cells)
+            guarded += count
+    safe.rename(columns=_guard).to_csv(target, sep=delimiter, header=header, index=False, lineterminator="\n")
+    return guarded
+
+
+def guard_lines(counts: Mapping[str, int]) -> list[str]:
+    """A sentence for each file in which some cells gained an apostrophe."""
+    return [
+        f"In {name}, an apostrophe was put before {count:,} cell{'s' * (count != 1)} that a spreadsheet would run as "
+        "a formula. curiopt takes it off when it reads; for other programs, write .parquet or .jsonl."
+        for name, count in counts.items()
+        if count
+    ]
+
+
+def write_parquet(tables: Iterable[pa.Table], schema: pa.Schema, path: Path) -> None:
+    """Write tables as one file, with a checksum for each page."""
+    with path.open("wb") as file, pq.ParquetWriter(file, schema, write_page_checksum=True) as writer:
+        for table in tables:
+            writer.write_table(table.cast(schema))
+
+
+def join_parquet(parts: Sequence[Path], path: Path) -> None:
+    """One file of several, with one in memory at a time. A column may be empty in one, or have another type."""
+    schemas = [pq.read_schema(part) for part in parts]
+    schema = schemas[0]
+    if any(other != schema for other in schemas):
+        schema = pa.schema(_common([other.field(n) for other in schemas]) for n in range(len(schema)))
+    write_parquet(map(read_whole, parts), schema, path)
+
+
+def read_whole(path: PathLike, *, columns: list[str] | None = None) -> pa.Table:
+    """One Parquet file as it was written. `pq.read_table` would add columns for folders called key=value."""
+    with Path(path).open("rb") as file:
+        return pq.ParquetFile(file, page_checksum_verification=True).read(columns)
+
+
+def _common(fields: list[pa.Field]) -> pa.Field:
+    try:
+        return pa.unify_schemas([pa.schema([field]) for field in fields], promote_options="permissive")[0]
+    except pa.ArrowTypeError:  # Numbers in one part and text in another become text, as within a part.
+        return fields[0].with_type(pa.large_string())
 
 
 def check_table_path(path: PathLike) -> str:
@@ -101,10 +151,12 @@ def _for_json(value: Any) -> Any:
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
-def _guarded_column(column: pd.Series) -> Any:
+def _guarded_column(column: pd.Series) -> tuple[Any, int]:
     cells = column.map(str, na_action="ignore") if column.dtype == object else column
     codes, texts = pd.factorize(cells)
-    return np.array([*(_guard(str(text)) for text in texts), None], dtype=object)[codes]
+    plain = [str(text) for text in texts]
+    gained = np.array([*(bool(_NEEDS_GUARD.match(text)) for text in plain), False])
+    return np.array([*map(_guard, plain), None], dtype=object)[codes], int(gained[codes].sum())
 
 
 def _guard(text: object) -> object:

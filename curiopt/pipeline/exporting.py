@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from curiopt.data.atomic import check_folder
+from curiopt.data.overwriting import check_ours
 from curiopt.errors import InputError
 from curiopt.progress import stage
 from curiopt.reranking.result import Reranking
@@ -23,9 +23,9 @@ def check(folder: Path | None, suffix: str) -> None:
         if suffix != _FORMATS[0]:
             raise InputError("--export-format needs a folder to write in; add --export DIR.")
         return
-    check_folder(folder)
     if any(path.suffix[1:] in _FORMATS for path in folder.glob("program*")):
         raise InputError(f"{folder} holds the programs of an earlier run. Empty it, or name another folder.")
+    check_ours(folder, [VARIABLES])
 
 
 def write(

@@ -115,7 +115,7 @@ def recommend(
     solving["gap"] = arguments.number(gap, "gap", 0, 1)
     outputs = output if isinstance(output, Outputs | None) else Outputs(Path(output))
     if outputs is not None:
-        outputs.check()
+        outputs.check([model])
     pages = None if shown is None else as_frame(shown, "shown")
     proposer, scorer, settings = _prepare(
         events, items, model=model, recommender=recommender, curiosity=curiosity, settings=settings, users=users,
@@ -173,6 +173,8 @@ def rerank_table(
     -------
     Recommendations
     """
+    if outputs is not None:
+        outputs.check([model])
     settings, fitted, timeless = replace(settings, **options), None, log is not None and log.time is None
     if model is not None:
         has_vectors = VECTOR in {str(name).casefold() for name in candidates.columns}

@@ -1,8 +1,7 @@
 """The files of a run, written chunk by chunk. None replaces an old file until all are whole."""
 
-import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,9 +9,10 @@ from typing import IO
 
 import pandas as pd
 
-from curiopt.data.atomic import filling, replacing, scratch_folder
+from curiopt.data.atomic import PathLike, replacing
+from curiopt.data.overwriting import filling, refuse_overwriting
 from curiopt.data.streaming import Append, appending, appending_csv
-from curiopt.data.writing import check_table_path
+from curiopt.data.writing import check_table_path, guard_lines
 from curiopt.pipeline import exporting
 from curiopt.pipeline.results import has_lists
 from curiopt.progress import stage
@@ -29,11 +29,12 @@ class Outputs:
     export: Path | None = None
     export_format: str = "lp"
 
-    def check(self) -> None:
-        """Refuse unusable paths, before the long work."""
-        for path in (self.lists, self.summary, self.prices):
-            if isinstance(path, Path):
-                check_table_path(path)
+    def check(self, inputs: Iterable[PathLike | None] = ()) -> None:
+        """Refuse unusable paths, and those that would destroy one of the run's inputs, before the long work."""
+        paths = [path for path in (self.lists, self.summary, self.prices) if isinstance(path, Path)]
+        for path in paths:
+            check_table_path(path)
+        refuse_overwriting([*paths, self.export, self.export and self.export / exporting.VARIABLES], inputs)
         exporting.check(self.export, self.export_format)
 
     @contextmanager
@@ -52,6 +53,7 @@ class Writer:
         self._outputs, self._users, self._placing, self._writing = outputs, users, placing, writing
         self._appenders: dict[Path | IO[str], Append] = {}
         self._rows, self._programs = Counter[Path | IO[str]](), 0
+        self._guarded = Counter[str]()
         self._folder = outputs.export and placing.enter_context(filling(outputs.export))
 
     def add(self, result: Reranking, lists: pd.DataFrame) -> None:
@@ -76,6 +78,7 @@ class Writer:
         outputs, count = self._outputs, self._programs
         paths = [p for p in (outputs.lists, outputs.summary, outputs.prices) if isinstance(p, Path)]
         lines = [f"Wrote {self._rows[path]:,} rows to {path}." for path in paths if path in self._rows]
+        lines += guard_lines(self._guarded)
         if outputs.export is None:
             return lines
         return [
@@ -88,11 +91,10 @@ class Writer:
             self._appenders[target] = (
                 self._open(target) if isinstance(target, Path) else appending_csv(target)
             )
-        self._appenders[target](table)
+        self._guarded[target.name if isinstance(target, Path) else "the lists"] += self._appenders[target](
+            table
+        )
         self._rows[target] += len(table)
 
     def _open(self, path: Path) -> Append:
-        file = self._placing.enter_context(replacing(path))
-        # A device or a pipe is written to directly, and has no folder of ours beside it.
-        parts = scratch_folder(tempfile.gettempdir() if file == path else file.parent)
-        return self._writing.enter_context(appending(file, self._writing.enter_context(parts)))
+        return self._writing.enter_context(appending(self._placing.enter_context(replacing(path))))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from string import ascii_uppercase
 
 import pandas as pd
 
@@ -50,7 +51,7 @@ def add_changes(page: Page, changes: pd.DataFrame) -> None:
 
 
 def add_examples(page: Page, examples: pd.DataFrame, metric: Metric) -> None:
-    """A card for each example user."""
+    """A card for each example user, under a letter: a page is passed around, and an id may be an address."""
     if examples.empty:
         return
     page.heading("Some users' lists")
@@ -62,9 +63,9 @@ def add_examples(page: Page, examples: pd.DataFrame, metric: Metric) -> None:
         f"Of the users whose {metric.label.removeprefix('the ')} changes, these are the ones at the median, the 90th "
         f"and the 10th percentile of gain. {notes}"
     )
-    for name, own in examples.groupby("example", sort=False):
+    for letter, (name, own) in zip(ascii_uppercase, examples.groupby("example", sort=False), strict=False):
         before, after = (list(_entries(own[own["list"] == side], mark_new)) for side in ("before", "after"))
-        page.lists(Card(f"{str(name).capitalize()}: user {own['user_id'].iloc[0]}", before, after))
+        page.lists(Card(f"{str(name).capitalize()}: user {letter}", before, after))
 
 
 def add_details(page: Page, sentences: Iterable[str]) -> None:

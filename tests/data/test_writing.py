@@ -2,8 +2,6 @@ import contextlib
 import csv
 import json
 import os
-import subprocess
-import sys
 import threading
 
 import numpy as np
@@ -15,7 +13,7 @@ from hypothesis import strategies as st
 
 from curiopt import InputError
 from curiopt.data import read_candidates, read_items, write_table
-from curiopt.data.atomic import check_folder, filling, replacing
+from curiopt.data.atomic import check_folder, replacing
 from curiopt.data.writing import write_tables
 
 IDS = [
@@ -166,29 +164,3 @@ def test_a_full_temporary_folder_is_not_blamed_on_the_file(saved, full_disk):
     read_items(path)  # So that nothing is left to import.
     with pytest.raises(InputError, match=r"no room for a copy.*TMPDIR"), full_disk():
         read_items(path)
-
-
-WRITER = """
-import sys
-from curiopt.data.atomic import filling, replacing
-with replacing(sys.argv[1] + "/a.csv"), filling(sys.argv[1] + "/report") as folder:
-    (folder / "half").touch()
-    print(flush=True)
-    input()
-"""
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs locks that end with their process")
-def test_the_next_write_clears_what_a_killed_one_left_and_spares_a_live_one(tmp_path):
-    def write_both(report):
-        write_table(pd.DataFrame({"a": [1]}), tmp_path / "a.csv")
-        with filling(tmp_path / report):
-            pass
-        return len(list(tmp_path.iterdir()))
-
-    command = [sys.executable, "-c", WRITER, tmp_path]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
-        writer.stdout.readline()
-        assert write_both("one") == 4
-        writer.kill()
-    assert write_both("two") == 3

@@ -58,7 +58,7 @@ def read_cells(path: PathLike, layout: Layout, wanted: Wanted) -> Cells:
             return read_parquet(source, where, wanted)
         with ExitStack() as stack:
             stream, suffix = _open(source, where, stack)
-            scratch = stack.enter_context(scratch_folder(tempfile.gettempdir())) / "table"
+            scratch = stack.enter_context(scratch_folder()) / "table"
             return _read_stream(stream, suffix, where, layout, wanted, scratch)
     except UnicodeError as error:
         raise InputError(_wrong_encoding(error, where, layout, wanted)) from None

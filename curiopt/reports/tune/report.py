@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -72,8 +71,7 @@ def write_tuning(tuning: Tuning, folder: PathLike, *, figures: Iterable[str] = (
     plots[-1].onto(page)
     add_tables(page, tuning.confirmation, tuning.relaxed)
     tables = {"results": tuning.results, "changes": tuning.changes, "confirmation": tuning.confirmation}
-    write_folder(folder, page, tables | {"costs": tuning.costs}, plots, figures)
-    tuning.settings.save(Path(folder) / "settings.toml")
+    write_folder(folder, page, tables | {"costs": tuning.costs}, plots, figures, settings=tuning.settings)
 
 
 def costs_title(tuning: Tuning) -> str:

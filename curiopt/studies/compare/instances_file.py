@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from curiopt.data.atomic import PathLike, replacing
 from curiopt.data.tables import Table, as_frame
+from curiopt.data.writing import read_whole, write_parquet
 from curiopt.errors import CurioptWarning, InputError
 from curiopt.studies.compare import constraints_text
 from curiopt.studies.compare.instances import Instance
@@ -57,8 +57,7 @@ def read_instances(path: PathLike) -> list[Instance]:
     list of Instance
     """
     try:
-        with Path(path).open("rb") as file:
-            table = pq.ParquetFile(file).read()
+        table = read_whole(path)
     except (OSError, pa.ArrowException) as error:
         reason = (isinstance(error, OSError) and error.strerror) or "it is not a whole Parquet file"
         raise InputError(f"{path}: cannot read instances: {reason}.") from None
@@ -147,7 +146,7 @@ def write_instances(instances: Iterable[Instance], path: PathLike, *, results: T
     if any(texts := [_baselines_text(instance) for instance in instances]):
         table = table.append_column("baselines", [texts])
     with replacing(path) as scratch:
-        pq.write_table(table, scratch)
+        write_parquet([table], table.schema, scratch)
 
 
 def check_instances_name(path: PathLike) -> None:
