@@ -4,7 +4,8 @@ arrays    `Candidates`, from a table
 request   the same, from one live request
 sorting   the kernel that sorts them, and the scales of relevance
 columns   their other columns, each read once for a table
-readers   reading a column as groups, a condition, numbers or vectors
+readers   reading a column as groups, a condition or numbers
+vectors   reading one as vectors
 shown     the pages before this one
 history   each user's past events
 """

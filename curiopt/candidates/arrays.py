@@ -11,9 +11,10 @@ from curiopt.candidates import shown as shown_pages
 from curiopt.candidates.columns import ColumnCache, Columns
 from curiopt.candidates.history import History
 from curiopt.candidates.shown import Shown
-from curiopt.candidates.sorting import Findings, arrange, scaled_ranks, warn_of_outliers, warn_of_repeats
+from curiopt.candidates.sorting import Findings, arrange, scaled_ranks, warn_of_repeats
 from curiopt.data.ids import Codes, Vocabulary, encode
 from curiopt.data.limits import check_candidates
+from curiopt.data.scores import higher_is_better
 from curiopt.data.tables import as_frame, finite_column, require_columns
 from curiopt.errors import InputError
 from curiopt_solvers.arrays import LARGEST, Floats, Ints
@@ -35,7 +36,7 @@ class Candidates:
     item, rows : array of int
         Each position's place among `items`, and its row of the input.
     score : array
-        By row of the input.
+        By row of the input, and negated where lower is better.
     relevance, novelty, curiousness : array
         By position. The last two, and each user's `atp`, are None without a curiosity model.
     columns : Columns
@@ -58,14 +59,16 @@ class Candidates:
     history: History | None = None
 
     @classmethod
-    def from_frame(cls, given: object, shown: object = None) -> "Candidates":
-        """Check and pack a table. Of an item that a user has twice, the row with the best score is kept."""
+    def from_frame(
+        cls, given: object, shown: object = None, *, lower_is_better: bool = False
+    ) -> "Candidates":
+        """Check and pack a table. Of an item that a user has twice, a mask wins, and else the best score."""
         scored = as_frame(given, "candidates")
         optional = [name for name in CURIOSITY_COLUMNS if name in scored]
         require_columns(scored, [*COLUMNS, *optional], "candidates")
         user, users = encode(scored["user_id"], "candidates: user_id")
         item, items = encode(scored["item_id"], "candidates: item_id")
-        score = _scores(scored)
+        score = _scores(scored, lower_is_better)
         novelty, curiousness, atp = (
             _bounded(scored, name) if name in scored else None for name in CURIOSITY_COLUMNS
         )
@@ -92,11 +95,16 @@ class Candidates:
         return self.shown is not None and len(self.shown.user) > 0
 
     def scaled(self, relevance: str) -> "Candidates":
-        """The same candidates with relevance on the scale "minmax", as they come, or "rank" or "raw"."""
+        """The same candidates with relevance on the scale "minmax", as they come, or "rank", "raw" or "exp"."""
         if relevance == "minmax":
-            warn_of_outliers(self.findings.outlying)
             return self
         scores = self.score[self.rows]
+        if relevance == "exp":
+            if len(scores) and scores.max() > 0:
+                raise InputError(
+                    f'A score is {scores.max():g}, but relevance="exp" takes logarithms of chances. Choose "minmax".'
+                )
+            return replace(self, relevance=np.exp(scores))
         if relevance == "raw" and len(scores) and np.abs(scores).max() > LARGEST:
             raise InputError(
                 f'A score is beyond ±{LARGEST:g}, which relevance="raw" cannot use. Choose "minmax".'
@@ -158,9 +166,10 @@ class Candidates:
         return self.items.ids[self.item[position]]
 
 
-def _scores(scored: pd.DataFrame) -> Floats:
+def _scores(scored: pd.DataFrame, lower_is_better: bool) -> Floats:
     """The scores, of which minus infinity marks a masked candidate."""
     score = pd.to_numeric(scored["score"], errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
+    score = higher_is_better(score) if lower_is_better else score
     if not (usable := score < np.inf).all():
         row = int(usable.argmin())
         raise InputError(

@@ -1,7 +1,7 @@
 """The candidates' other columns. A table reads each column once in each way, however many requests use it."""
 
 import contextlib
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,15 +10,18 @@ from numpy.typing import NDArray
 
 from curiopt.candidates import readers
 from curiopt.candidates.readers import Column, NamedGroups
+from curiopt.data.labels import holds_ids
 from curiopt.errors import InputError
 from curiopt_solvers.arrays import Bools, Floats, Ints
 
 
 class ColumnCache:
-    """Named columns, and what has been read from them."""
+    """Named columns, and what has been read from them. `whole` is the table of which these are some rows."""
 
-    def __init__(self, columns: pd.DataFrame | Mapping[str, Column]) -> None:
-        self.columns = columns
+    def __init__(
+        self, columns: pd.DataFrame | Mapping[str, Column], *, whole: "ColumnCache | None" = None
+    ) -> None:
+        self.columns, self.whole = columns, whole
         self.names: list[Any] = list(columns)
         self._readings: dict[tuple[str, Callable[..., Any], tuple[Hashable, ...], str], Any] = {}
 
@@ -35,6 +38,16 @@ class ColumnCache:
                 raise InputError(f"the column {name} cannot be used: {error}.") from None
         return reading
 
+    def merged_labels(self) -> Iterator[tuple[str, list[str]]]:
+        """The column and the spellings of each label that was read in several cases."""
+        separators = {
+            name: arguments[0] if reader is readers.groups else "|"
+            for name, reader, arguments, _ in list(self._readings)
+            if reader in (readers.groups, readers.holds) and not holds_ids(name)
+        }
+        for name, separator in separators.items():
+            yield from ((name, written) for written in self.read(name, readers.spellings, separator))
+
     def revised(self, frame: pd.DataFrame, changed: Ints) -> "ColumnCache":
         """The table of a frame that differs from this one only in the rows `changed`, and in empty rows at its end.
 
@@ -43,6 +56,10 @@ class ColumnCache:
         table, part = ColumnCache(frame), ColumnCache(frame.take(changed))
         for key, old in self._readings.copy().items():
             name, reader, arguments, _ = key
+            if not isinstance(
+                old, NamedGroups | np.ndarray
+            ):  # It is of the whole column, and not of each row.
+                continue
             with contextlib.suppress(ValueError):
                 fresh = part.read(name, reader, *arguments)
                 patch = _patched_groups if isinstance(old, NamedGroups) else _patched
@@ -73,16 +90,32 @@ class Columns(NamedTuple):
     ) -> NamedGroups:
         """The groups of each candidate: those that its cell lists, or that `separator` divides it into."""
         table, name, rows = self.find(column)
-        spans, numbers, names = table.read(name, readers.groups, separator, empty_is_group)
+        spans, numbers, names = table.read(name, readers.groups, separator, empty_is_group, holds_ids(name))
         return NamedGroups(spans.take(rows, axis=0), numbers, names)
 
-    def matches(self, column: str, equals: Any = True) -> Bools:
-        """Whether each candidate's cell is or lists `equals`, or one of them if that is a tuple."""
+    def matches(self, column: str, equals: Any = True, *, unknown: bool = False) -> Bools:
+        """Whether each candidate's cell is or lists `equals`, or one of them if that is a tuple.
+
+        Where a column spells out false, an empty cell may be either, and gives `unknown`: a rule asks for the
+        answer that is worse for it. Beside true alone, an empty cell is false.
+        """
         table, name, rows = self.find(column)
-        found: Bools = table.read(name, readers.holds, equals if isinstance(equals, tuple) else (equals,))[
-            rows
-        ]
+        wanted = equals if isinstance(equals, tuple) else (equals,)
+        if not isinstance(wanted[0], bool):
+            return np.asarray(table.read(name, readers.holds, wanted, holds_ids(name))[rows])
+        if len(set(wanted)) == 2:
+            return np.ones(len(rows), np.bool_)
+        truths = table.read(name, readers.truths)[rows]
+        found: Bools = truths == wanted[0]
+        if (empty := np.isnan(truths)).any():
+            sources = (table.whole or table for table, _ in self.tables if name in table.names)
+            either = any(source.read(name, readers.spells_false) for source in sources)
+            found[empty] = unknown if either else not wanted[0]
         return found
+
+    def name_in(self, column: str, value: object) -> str:
+        """A value as `groups` names it in this column."""
+        return "".join(readers.names_in(value, None, holds_ids(self.find(column)[1])))
 
     def numbers(self, column: str) -> Floats:
         """Each candidate's number, or NaN where its cell is empty."""

@@ -15,6 +15,7 @@ from curiopt.candidates.shown import Shown
 from curiopt.candidates.sorting import Findings, arrange, warn_of_repeats
 from curiopt.data.ids import Codes, Vocabulary, id_order, id_text
 from curiopt.data.limits import check_candidates
+from curiopt.data.scores import higher_is_better
 from curiopt.data.tables import as_frame, is_table
 from curiopt.errors import InputError
 from curiopt_solvers.arrays import Floats
@@ -58,11 +59,18 @@ def given_columns(columns: Any, count: int) -> dict[str, NDArray[Any]]:
 
 
 def from_request(
-    user_id: object, ids: list[Any], scores: ArrayLike, known: Known, shown: list[Any]
+    user_id: object,
+    ids: list[Any],
+    scores: ArrayLike,
+    known: Known,
+    shown: list[Any],
+    *,
+    lower_is_better: bool = False,
 ) -> Candidates:
     """The candidates of one user, less those that are `shown`."""
     count, own = len(ids), known.columns
-    own["score"] = score = _scores(scores, count)
+    own["score"] = score = checked_scores(scores, count)
+    score = higher_is_better(score) if lower_is_better else score
     own["item_id"] = distinct = np.fromiter(ids, object, count)
     user, item, hidden, pages = np.zeros(count, np.int32), np.arange(count, dtype=np.int32), 0, None
     table, novelty = ColumnCache(own), own.get("novelty")
@@ -90,7 +98,8 @@ def from_request(
     )  # fmt: skip
 
 
-def _scores(scores: ArrayLike, count: int) -> Floats:
+def checked_scores(scores: ArrayLike, count: int) -> Floats:
+    """A request's scores as an array of its own."""
     try:
         score = np.array(scores, np.float64)
     except (TypeError, ValueError) as error:
@@ -115,14 +124,27 @@ def _shown(
     rows = np.array([row_of.get(text, -1) for text in wanted], np.int64)
     columns = Columns(((table, rows), (known.items, known.codes_of(latest_first, "shown"))))
     pages = Shown(
-        np.zeros(len(shown), np.int64), np.arange(1, len(shown) + 1), np.array([len(shown)]), columns
+        np.zeros(len(shown), np.int64),
+        np.array(wanted, object),
+        np.arange(1, len(shown) + 1),
+        np.array([len(shown)]),
+        columns,
     )
     return pages, np.fromiter(map(set(wanted).__contains__, texts), np.bool_, len(ids))
 
 
 def _column(name: str, cells: Any, count: int) -> NDArray[Any]:
-    if isinstance(cells, int | float | np.number):
+    if isinstance(cells, int | float | np.number | np.bool_):
         return np.full(count, cells)
+    if hasattr(cells, "toarray"):
+        cells = cells.toarray()
+    elif isinstance(cells, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
+        # With gaps, long whole numbers would become floats and lose digits.
+        cells = cells.to_numpy(object if isinstance(cells.dtype, pd.Int64Dtype | pd.UInt64Dtype) else None)
+    elif hasattr(cells, "to_pylist") or hasattr(cells, "to_list"):  # Arrow and Polars
+        cells = cells.to_pylist() if hasattr(cells, "to_pylist") else cells.to_list()
+    elif hasattr(cells, "__array__"):
+        cells = np.asarray(cells)
     if isinstance(cells, list | tuple):
         plain = set(map(type, cells)) in ({bool}, {float}, {int, float})
         cells = np.array(cells) if plain else np.fromiter(cells, object, len(cells))

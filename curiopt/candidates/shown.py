@@ -5,18 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from curiopt.candidates.columns import ColumnCache, Columns
-from curiopt.data.ids import Codes, Vocabulary
+from curiopt.data.ids import Codes, Vocabulary, id_text
 from curiopt.data.tables import as_frame, finite_column, require_columns
 from curiopt.errors import CurioptWarning, InputError
 from curiopt_solvers.arrays import Bools, Ints
 
 
 class Shown(NamedTuple):
-    """Each shown item's user, and how many ranks before this page it stands, from 1. `counts` are the users'."""
+    """Each shown item's user, its id as text, and how many ranks before this page it stands, from 1.
+
+    `counts` are the users'.
+    """
 
     user: Ints
+    items: NDArray[np.object_]
     distance: Ints
     counts: Ints
     columns: Columns
@@ -26,7 +31,7 @@ class Shown(NamedTuple):
         near = self.distance < window
         columns = Columns(tuple((table, rows[near]) for table, rows in self.columns.tables))
         warn_of_unknown(column, self.count_unknown(window, column))
-        return Shown(self.user[near], self.distance[near], self.counts, columns)
+        return Shown(self.user[near], self.items[near], self.distance[near], self.counts, columns)
 
     def count_unknown(self, window: int, column: str) -> int:
         """For how many of those items `column` is not known."""
@@ -87,4 +92,7 @@ def from_table(
     sources = np.array(list(map(own_rows.get, shown_pairs.tolist(), any_row[code].tolist())), np.int64)
     counts = np.bincount(owner, minlength=len(users))
     distance = np.arange(len(rows)) - (counts.cumsum() - counts)[owner] + 1
-    return Shown(owner, distance, counts, Columns(((ColumnCache(table), rows), (scored, sources)))), repeated
+    texts = np.array(list(map(id_text, table["item_id"].take(rows))), object)
+    return Shown(
+        owner, texts, distance, counts, Columns(((ColumnCache(table), rows), (scored, sources)))
+    ), repeated

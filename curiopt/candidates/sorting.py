@@ -7,21 +7,22 @@ from typing import NamedTuple
 import numpy as np
 
 from curiopt.data.ids import Codes
+from curiopt.data.scores import FLOAT32_MASKS, FLOAT64_MASK
 from curiopt.errors import CurioptWarning
 from curiopt_solvers.arrays import Floats, Ints
 from curiopt_solvers.jit import inlined, kernel, step
 
-# Rankers mask an item with minus infinity, or with the lowest float of 32 or 64 bits. The first may be rounded.
-_FLOAT32_MASKS, _FLOAT64_MASK = (-3.41e38, -3.39e38), -1.79e308
+# A score is wild if it lies so many times the others' range below or above them. Counts have long upper tails.
+_WILD_BELOW, _WILD_ABOVE = 50, 1000
 
 
 class Findings(NamedTuple):
-    """What sorting found: the rows that are masked, repeated or unusable, and the users with ties or outliers."""
+    """What sorting found: the rows that are masked, repeated or unusable, and the users with ties or wild scores."""
 
     masked: int
     repeated: int
     tied: int
-    outlying: int
+    wild: int
     unusable: int
 
 
@@ -51,21 +52,52 @@ def sort_rows(rows: Ints, start: int, stop: int, key: Floats, item: Codes, last:
 
 @inlined
 def _is_masked(score: float) -> bool:
-    return bool(score <= _FLOAT64_MASK or _FLOAT32_MASKS[0] <= score <= _FLOAT32_MASKS[1])
+    return bool(score <= FLOAT64_MASK or FLOAT32_MASKS[0] <= score <= FLOAT32_MASKS[1])
 
 
-@inlined
-def _has_outlier(relevance: Floats, start: int, stop: int) -> bool:
-    """Whether the lowest tenth of the scores squeezes the others, which differ, into a corner of the scale."""
-    size = stop - start
-    return size >= 4 and (0.9 if size >= 8 else 0.99) < relevance[stop - 1 - max(1, size // 10)] < 1
+@step
+def _scale(scores: Floats, start: int, stop: int, distinct: Floats) -> bool:
+    """Scale one user's falling scores to [0, 1], in place. A wild one becomes -1 or 2, and True is returned.
+
+    The range starts as the middle of the distinct scores, without a tenth of them, or two, at each end. It then
+    takes in each next score that is not wild. No score up to 1 is wildly high, since it may be a probability.
+    """
+    count = 0
+    for position in range(start, stop):
+        scores[position] *= 0.5  # So that no difference of two finite scores overflows.
+        if count == 0 or scores[position] != distinct[count - 1]:
+            distinct[count] = scores[position]
+            count += 1
+    if count == 0:
+        return False
+    first = min(max(2, count // 10), (count - 1) // 2)
+    last = count - 1 - first
+    while True:
+        above = distinct[first - 1] - distinct[first] if first > 0 else math.inf
+        below = distinct[last] - distinct[last + 1] if last + 1 < count else math.inf
+        span = distinct[first] - distinct[last] if last > first else min(above, below)
+        if last - first < 3:  # So few scores may be close by chance, so their size counts as range too.
+            span = max(span, abs(distinct[first]), abs(distinct[last]))
+        if first > 0 and (above / _WILD_ABOVE <= span or distinct[first - 1] <= 0.5):
+            first -= 1
+        elif last + 1 < count and below / _WILD_BELOW <= span:
+            last += 1
+        else:
+            break
+    high, low = distinct[first], distinct[last]
+    for position in range(start, stop):
+        if low <= scores[position] <= high:
+            scores[position] = (scores[position] - low) / (high - low) if high > low else 1.0
+        else:
+            scores[position] = -1.0 if scores[position] < low else 2.0
+    return last - first + 1 < count
 
 
 @kernel
 def arrange(
     user: Codes, item: Codes, users: int, items: int, score: Floats, novelty: Floats
 ) -> tuple[Ints, Ints, Floats, tuple[int, int, int, int, int]]:
-    """Each user's rows by falling score and then item, without masked ones, and with the best row of each item.
+    """Each user's rows by falling score and then item, with the best row of each item that no row masks.
 
     Returns the rows, the users' offsets into them, the scores scaled to [0, 1] within each user, and `Findings`.
     """
@@ -75,41 +107,39 @@ def arrange(
         np.empty(users + 1, np.int64),
         np.empty(len(user)),
     )
-    usable = unusable = tied = outlying = 0
+    distinct = np.empty(items)
+    done = masked = unusable = tied = wild = 0
     for code in range(users + 1):
         ends[code] = 0
     for code in range(items):
         holder[code] = -1
     for row in range(len(user)):
-        ends[user[row] + 1] += not _is_masked(score[row])
+        ends[user[row] + 1] += 1
         unusable += not score[row] < math.inf
     for code in range(users):
         ends[code + 1] += ends[code]
     for row in range(len(user)):
-        if not _is_masked(score[row]):
-            rows[ends[user[row]]] = row
-            ends[user[row]] += 1
+        rows[ends[user[row]]] = row
+        ends[user[row]] += 1
     kept = offsets[0] = 0
     for code in range(users):
-        sort_rows(rows, usable, ends[code], score, item, novelty)
+        # An item's holder is the last user who listed it or, counted on from `users`, who masked it.
+        for position in range(done, ends[code]):
+            if _is_masked(score[rows[position]]):
+                holder[item[rows[position]]] = users + code
+        sort_rows(rows, done, ends[code], score, item, novelty)
         start, ties = kept, False
-        for position in range(usable, ends[code]):
-            if holder[item[rows[position]]] != code:
-                ties |= kept > start and score[rows[position]] == score[rows[kept - 1]]
-                holder[item[rows[position]]], rows[kept] = code, rows[position]
+        for position in range(done, ends[code]):
+            row = rows[position]
+            if holder[item[row]] == users + code:
+                masked += 1
+            elif holder[item[row]] != code:
+                ties |= kept > start and score[row] == relevance[kept - 1]
+                holder[item[row]], rows[kept], relevance[kept] = code, row, score[row]
                 kept += 1
-        usable, offsets[code + 1] = ends[code], kept
-        for position in range(start, kept):
-            # Halves, so that no difference of two finite scores overflows.
-            high, low = 0.5 * score[rows[start]], 0.5 * score[rows[kept - 1]]
-            relevance[position] = (0.5 * score[rows[position]] - low) / (high - low) if high > low else 1.0
-        tied, outlying = tied + ties, outlying + _has_outlier(relevance, start, kept)
-    return (
-        rows[:kept],
-        offsets,
-        relevance[:kept],
-        (len(user) - usable, usable - kept, tied, outlying, unusable),
-    )
+        done, offsets[code + 1] = ends[code], kept
+        tied, wild = tied + ties, wild + _scale(relevance, start, kept, distinct)
+    return rows[:kept], offsets, relevance[:kept], (masked, len(user) - masked - kept, tied, wild, unusable)
 
 
 @kernel
@@ -134,14 +164,4 @@ def warn_of_repeats(count: int) -> None:
     """Say how many rows repeated a user's candidate."""
     if count:
         message = f"{count:,} rows repeat a candidate of their user. The row with the best score is used."
-        warnings.warn(message, CurioptWarning, stacklevel=4)
-
-
-def warn_of_outliers(users: int) -> None:
-    """Say how many users have a score so low that scaling to [0, 1] hides the differences among the others."""
-    if users:
-        message = (
-            f"For {users:,} user{'s' * (users != 1)}, a score far below the others leaves those with nearly equal "
-            'relevance. Drop such candidates, or use relevance="rank".'
-        )
         warnings.warn(message, CurioptWarning, stacklevel=4)

@@ -187,7 +187,12 @@ class FileFlags:
         return read_table(self.items, self._layout("items_"), Cleaner("items", str(self.items), options))
 
     def load_candidates(
-        self, path: Path, *, score_column: str | None = None, beside_log: bool = False
+        self,
+        path: Path,
+        *,
+        score_column: str | None = None,
+        beside_log: bool = False,
+        lower_is_better: bool | None = None,
     ) -> "pd.DataFrame":
         """The candidates, with the `further` columns. Beside a log, --where is the log's."""
         from curiopt.data.cleaning.cleaner import Cleaner, Options
@@ -203,6 +208,7 @@ class FileFlags:
         options = Options(
             **self.candidate_ids(beside_log=beside_log),
             score_column=score_column,
+            lower_is_better=lower_is_better,
             where=() if beside_log else self.where or (),
             exclude_items=self.excluded(),
             columns=self.further(),

@@ -62,6 +62,10 @@ class RuleFlags:
         Texts, _term("--calibration", "Match the mix of groups in the user's history.")
     ] = None
     bonus: Annotated[Texts, _term("--bonus", "Reward a column's total.")] = None
+    lower_is_better: Annotated[
+        bool | None,
+        _flag("--lower-is-better/--higher-is-better", text="Which way your own candidates' scores run."),
+    ] = None
 
     def settings(self) -> "Settings":
         """The file's settings, or the defaults, with the flags laid over them."""
@@ -91,6 +95,7 @@ class RuleFlags:
             base,
             rules=_replaced(base.rules, given_rules),
             terms=_replaced(base.terms, given_terms),
+            lower_is_better=base.lower_is_better if self.lower_is_better is None else self.lower_is_better,
             **self.given(),
         )
 
@@ -106,7 +111,12 @@ class ProgramFlags(RuleFlags):
     k: Annotated[int | None, _flag("-k", metavar="K", text="Items in each list.", default="10")] = None
     theta: Annotated[
         float | None,
-        _flag("--theta", metavar="SHARE", text="Weight of curiousness against relevance.", default="0.5"),
+        _flag(
+            "--theta",
+            metavar="SHARE",
+            text="Weight of curiousness against relevance.",
+            default="0.5, or 0.3 under exp",
+        ),
     ] = None
     c: Annotated[
         float | None,
@@ -141,8 +151,8 @@ class ProgramFlags(RuleFlags):
         _flag(
             "--relevance",
             metavar="SCALE",
-            text="How scores are scaled: minmax, rank or raw.",
-            default="minmax",
+            text="How scores are scaled: minmax, rank, raw or exp.",
+            default="minmax, or exp for two-stage",
         ),
     ] = None
     on_conflict: Annotated[
@@ -150,8 +160,8 @@ class ProgramFlags(RuleFlags):
         _flag(
             "--on-conflict",
             metavar="POLICY",
-            text="When no list of K keeps the rules: skip or shorten.",
-            default="skip",
+            text="When no list of K keeps the rules: shorten or skip.",
+            default="shorten",
         ),
     ] = None
 
@@ -161,6 +171,13 @@ class ProgramFlags(RuleFlags):
         if self.no_budget and self.c not in (None, math.inf):
             raise InputError("-c and --no-budget contradict each other. Give one of them.")
         return {**given, "c": None} if self.no_budget or self.c == math.inf else given
+
+
+def check_scores(score_column: str | None, settings: "Settings") -> None:
+    """Refuse a --score-column such as distance or rank, unless a flag or the settings say which way it runs."""
+    from curiopt.data.scores import check_direction
+
+    check_direction(score_column, settings.lower_is_better, "--lower-is-better, or --higher-is-better")
 
 
 def _pairs(texts: Texts, flag: str, example: str, number: Callable[[str], Any]) -> list[tuple[str, Any]]:

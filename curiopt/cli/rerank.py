@@ -7,7 +7,7 @@ import typer
 
 from curiopt.cli.curiosity import CuriosityFlags, read_log
 from curiopt.cli.inputs import FileFlags
-from curiopt.cli.program import ProgramFlags
+from curiopt.cli.program import ProgramFlags, check_scores
 from curiopt.cli.serving import Scheduler, Seed, ServingFlags, check_stimuli, close
 from curiopt.errors import InputError
 
@@ -42,6 +42,7 @@ def rerank(
     settings = program.settings()
     serving.check(settings, [candidates, model, events, files.items, program.file])
     files.check(events, candidates)
+    check_scores(score_column, settings)
     files = files.keeping(settings)
     if scheduler is not None:
         from curiopt.cli import cluster
@@ -61,7 +62,12 @@ def rerank(
 
     from curiopt import pipeline
 
-    table = files.load_candidates(candidates, score_column=score_column, beside_log=events is not None)
+    table = files.load_candidates(
+        candidates,
+        score_column=score_column,
+        beside_log=events is not None,
+        lower_is_better=settings.lower_is_better,
+    )
     shown, unfitted = serving.pages(files), curiosity.model()
     if not files.timeless:
         check_stimuli(table.columns, candidates, settings, computed=bool(model or events))

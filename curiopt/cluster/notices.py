@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from curiopt.candidates import Candidates
 from curiopt.candidates.shown import warn_of_strangers, warn_of_unknown
-from curiopt.candidates.sorting import warn_of_outliers, warn_of_repeats
+from curiopt.candidates.sorting import warn_of_repeats
 from curiopt.cluster.model import PartitionedModel, warn_if_idle
 from curiopt.reranking.rerank import warn_of_unmatched
 from curiopt.reranking.settings import Settings, rules_and_terms
@@ -16,7 +16,6 @@ class Notices(NamedTuple):
     """What one partition found. `unknown` counts the shown items whose column a window lacks."""
 
     repeated: int
-    outlying: int
     any_seen: bool
     any_shown: bool
     matched: list[bool]
@@ -34,7 +33,6 @@ class Notices(NamedTuple):
         any_seen = scored and bool(candidates.frame["seen"].any())
         return cls(
             candidates.findings.repeated,
-            candidates.findings.outlying,
             any_seen,
             candidates.any_shown,
             matched,
@@ -54,7 +52,6 @@ def windows(settings: Settings) -> list[tuple[int, str]]:
 def issue(parts: list[Notices], settings: Settings, model: PartitionedModel | None, shown: int) -> None:
     """Warn as one process would. `shown` counts the items that were given as shown."""
     warn_of_repeats(sum(part.repeated for part in parts))
-    warn_of_outliers(sum(part.outlying for part in parts) if settings.relevance == "minmax" else 0)
     if shown and not any(part.any_shown for part in parts):
         warn_of_strangers()
     for number, rule in enumerate(rules_and_terms(settings)):

@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from curiopt.candidates import Candidates, readers
+from curiopt.candidates import Candidates
 from curiopt.candidates.arrays import CURIOSITY_COLUMNS
 from curiopt.candidates.columns import ColumnCache, Columns
+from curiopt.candidates.vectors import vectors
 from curiopt.curiosity import coverage
 from curiopt.curiosity.model import CuriosityModel
 from curiopt.curiosity.scoring import score_table
@@ -52,9 +53,10 @@ class Scorer:
             catalogue = curiosity._fitted().catalogue
             self._items, self._table, derived = catalogue.items, catalogue.table, catalogue.derived
         named = {term.column.casefold() for term in settings.terms if isinstance(term, Diversity)}
-        table = ColumnCache(self._table)
+        self._columns = table = ColumnCache(self._table)
+        self._lower_is_better = bool(settings.lower_is_better)
         read = [name for name in table.names if str(name).casefold() in named and name not in derived]
-        self._vectors = (*derived, *(name for name in read if table.read(name, readers.vectors).shape[1]))
+        self._vectors = (*derived, *(name for name in read if table.read(name, vectors).shape[1]))
 
     def score(self, candidates: pd.DataFrame) -> pd.DataFrame:
         """The candidates with what the curiosity model says of them."""
@@ -70,9 +72,10 @@ class Scorer:
 
     def pack(self, scored: pd.DataFrame, shown: pd.DataFrame | None) -> Candidates:
         """Scored candidates as arrays. The item table gives what they and the `shown` items lack."""
-        candidates = Candidates.from_frame(scored, None if shown is None else self.joined(self.score(shown)))
+        pages = None if shown is None else self.joined(self.score(shown))
+        candidates = Candidates.from_frame(scored, pages, lower_is_better=self._lower_is_better)
         # Their rows alone, so that a faulty cell of an item that is no candidate stops nothing.
-        table = ColumnCache(self._table.reindex(self._items.codes(candidates.items.ids)))
+        table = ColumnCache(self._table.reindex(self._items.codes(candidates.items.ids)), whole=self._columns)
         return replace(candidates, columns=Columns((*candidates.columns.tables, (table, candidates.item))))
 
     def joined(self, table: pd.DataFrame, *, with_vectors: bool = False) -> pd.DataFrame:

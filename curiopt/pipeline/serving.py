@@ -12,7 +12,7 @@ import pandas as pd
 
 from curiopt.candidates import Candidates
 from curiopt.candidates.shown import warn_of_strangers
-from curiopt.candidates.sorting import warn_of_outliers, warn_of_repeats
+from curiopt.candidates.sorting import warn_of_repeats
 from curiopt.data.ids import encode
 from curiopt.data.tables import require_columns
 from curiopt.errors import CurioptWarning
@@ -27,7 +27,7 @@ from curiopt.reranking.settings import Settings
 # The candidates in a chunk: 10,000 users' by default. That hides the cost of a call, in a few hundred megabytes.
 CHUNK_CANDIDATES = 500_000
 
-_ADDED_UP = re.compile(r"[\d,]+ rows repeat a candidate|For [\d,]+ users?, a score far below")
+_ADDED_UP = re.compile(r"[\d,]+ rows repeat a candidate")
 _UNMATCHED = " matches no candidate"
 
 
@@ -68,7 +68,7 @@ def serve(
                 running.add(result, lists, scored)
             if writer is not None:
                 writer.add(result, lists)
-    notices.issue(settings)
+    notices.issue()
     scorer.warn_if_idle(settings, all_new=not any_seen)
     return Recommendations(running, settings, [] if writer is None else writer.describe())
 
@@ -103,14 +103,11 @@ class _Notices:
         self._messages.update(dict.fromkeys(((str(one.message), one.category) for one in caught), 1))
 
     def count(self, candidates: Candidates) -> None:
-        self._counts.update(
-            chunks=1, repeated=candidates.findings.repeated, outlying=candidates.findings.outlying
-        )
+        self._counts.update(chunks=1, repeated=candidates.findings.repeated)
         self._shown_unused &= not candidates.any_shown
 
-    def issue(self, settings: Settings) -> None:
+    def issue(self) -> None:
         warn_of_repeats(self._counts["repeated"])
-        warn_of_outliers(self._counts["outlying"] if settings.relevance == "minmax" else 0)
         for (message, category), chunks in self._messages.items():
             matched_somewhere = _UNMATCHED in message and chunks < self._counts["chunks"]
             if not matched_somewhere and not _ADDED_UP.match(message):

@@ -14,7 +14,7 @@ from curiopt_solvers.arrays import Ints, Records
 from curiopt_solvers.program.batch import ProblemBatch, revised
 from curiopt_solvers.program.packed import INFEASIBLE
 
-BUDGET = "ATP budget"
+BUDGET, NO_CANDIDATES = "ATP budget", "no candidates"
 
 
 def minimal_conflicts(

@@ -1,27 +1,33 @@
 """One user's list for a live request, without DataFrames. It takes the same path as a batch."""
 
+import contextlib
 import math
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from curiopt.candidates import Candidates
-from curiopt.candidates.request import Known, from_request, given_columns, listed_ids
+from curiopt.candidates.columns import ColumnCache, Columns
+from curiopt.candidates.request import Known, checked_scores, from_request, given_columns, listed_ids
 from curiopt.curiosity.catalogue import Catalogue
 from curiopt.curiosity.model import CuriosityModel
 from curiopt.curiosity.scoring import history_of, score_request
+from curiopt.data.columns import listing
+from curiopt.data.ids import id_text
 from curiopt.data.tables import Table, as_frame
 from curiopt.data.times import instant
-from curiopt.errors import InputError
+from curiopt.errors import CurioptWarning, InputError
 from curiopt.reranking.lists import describe_violations, lists_of, term_parts, violations
 from curiopt.reranking.method import WORK_LIMIT, Method
 from curiopt.reranking.plan import Plan, make_plan
 from curiopt.reranking.program import build
-from curiopt.reranking.settings import SLACK, Settings, as_rules, as_terms
+from curiopt.reranking.settings import RELEVANCE, SLACK, THETA, Settings, as_rules, as_terms, rules_and_terms
 from curiopt.reranking.warming import rehearse
 from curiopt.rules.base import Rule
 from curiopt.terms.base import Term
@@ -74,11 +80,14 @@ class Reranker:
     Parameters
     ----------
     curiosity : CuriosityModel or None
-        None reranks by the scores alone, and needs ``theta=0, c=None``.
+        None reranks by the scores alone, and needs ``theta=0, c=None``. A subclass's own `score` is called
+        for each request, with a DataFrame.
     items : table, optional
         Without a curiosity model: item_id, and the columns that rules and terms read. They are read once.
-    k, theta, c, rules, terms, relevance, on_infeasible, on_conflict, slack, objective, solver, time_limit, work_limit
+    k, theta, c, rules, terms, relevance, on_infeasible, on_conflict, lower_is_better, slack, objective
         As in `rerank`. Rules across users are refused.
+    solver, time_limit, work_limit
+        As in `rerank`.
 
     Examples
     --------
@@ -93,13 +102,14 @@ class Reranker:
         *,
         items: Table | None = None,
         k: int = 10,
-        theta: float = 0.5,
+        theta: float = THETA,
         c: float | None = 1.0,
         rules: Iterable[Rule] = (),
         terms: Iterable[Term] = (),
-        relevance: str = "minmax",
+        relevance: str = RELEVANCE,
         on_infeasible: str = "relax",
-        on_conflict: str = "skip",
+        on_conflict: str = "shorten",
+        lower_is_better: bool | None = None,
         slack: float = SLACK,
         objective: str = "curiousness",
         solver: SolverLike = "auto",
@@ -111,6 +121,7 @@ class Reranker:
         self._settings = settings = Settings(
             k=k, theta=theta, c=c, rules=_within_a_list(rules), terms=as_terms(terms), relevance=relevance,
             on_infeasible=on_infeasible, on_conflict=on_conflict, slack=slack, objective=objective,
+            lower_is_better=lower_is_better,
         )  # fmt: skip
         if curiosity is None and settings.curiosity_columns:
             raise InputError(f"There is no curiosity model. Give one, or set {settings.without_curiosity()}.")
@@ -120,6 +131,12 @@ class Reranker:
         self._catalogue = Catalogue.empty()
         if items is not None:
             self._catalogue = self._catalogue.with_table(as_frame(items, "items"), CuriosityModel()._settings)
+        kind = CuriosityModel if curiosity is None else type(curiosity)
+        self._has_own_score = kind.score is not CuriosityModel.score
+        if kind.score_one is not CuriosityModel.score_one and not self._has_own_score:
+            raise InputError(f"A Reranker does not call {kind.__name__}.score_one. Override score instead.")
+        with contextlib.suppress(InputError):  # The model may be fitted later.
+            _warn_of_absent(settings, self._catalogue if curiosity is None else curiosity._fitted().catalogue)
 
     def rerank_one(
         self,
@@ -158,12 +175,14 @@ class Reranker:
         """
         settings, ids = self._settings, listed_ids(item_ids, "item_ids")
         if k is not None or rules:
-            settings = replace(
-                settings, k=settings.k if k is None else k, rules=settings.rules + _within_a_list(rules)
-            )
+            settings = settings.for_request(k, _within_a_list(rules))
         known = self._known(user_id, ids, at, given_columns(columns, len(ids)))
+        if self._has_own_score and ids:
+            scores = self._score_by_subclass(user_id, ids, scores, at, known.columns)
         earlier = [] if shown is None else listed_ids(shown, "shown")
-        candidates = from_request(user_id, ids, scores, known, earlier).scaled(settings.relevance)
+        candidates = from_request(
+            user_id, ids, scores, known, earlier, lower_is_better=bool(settings.lower_is_better)
+        ).scaled(settings.relevance)
         return _live_list(make_plan(candidates, settings, self._method), candidates, ids)
 
     def warm(self) -> Self:
@@ -180,6 +199,27 @@ class Reranker:
         build(nobody, self._settings)
         rehearse(self._settings, self._method)
         return self
+
+    def _score_by_subclass(
+        self, user_id: object, ids: list[Any], scores: ArrayLike, at: object, columns: dict[str, Any]
+    ) -> ArrayLike:
+        """Put what the model's own `score` returns into `columns`, and give its scores."""
+        assert self._curiosity is not None
+        given = {name: list(cells) for name, cells in columns.items() if name not in _SCORED}
+        given |= {
+            "user_id": [user_id] * len(ids),
+            "item_id": ids,
+            "score": list(checked_scores(scores, len(ids))),
+        }
+        scored = self._curiosity.score(
+            pd.DataFrame(given), **dict[str, Any]({} if at is None else {"at": at})
+        )
+        if list(map(id_text, scored["item_id"])) != list(map(id_text, ids)):
+            raise InputError(
+                f"{type(self._curiosity).__name__}.score must return the rows that it is given, in their order."
+            )
+        columns.update(given_columns(scored, len(ids)))
+        return scored["score"].to_numpy()
 
     def _known(self, user_id: object, ids: list[Any], at: object, columns: dict[str, Any]) -> Known:
         """The request's columns with those of the curiosity model, and the item table as it is at this moment."""
@@ -211,6 +251,19 @@ class Reranker:
             catalogue.items.few_codes,
             partial(history_of, snapshot),
         )
+
+
+def _warn_of_absent(settings: Settings, catalogue: Catalogue) -> None:
+    """Warn of each rule or term that names a value which the item table lacks."""
+    if not len(catalogue.described):
+        return
+    rows = np.arange(len(catalogue.items))
+    columns = Columns(((catalogue.columns, rows), (ColumnCache({"item_id": catalogue.items.ids}), rows)))
+    for part in rules_and_terms(settings):
+        with contextlib.suppress(InputError):  # Its column may come with each request.
+            if absent := part.absent_from(columns):
+                message = f"{part.name}: the item table lacks {listing(absent, 5)}. Check its spelling."
+                warnings.warn(message, CurioptWarning, stacklevel=3)
 
 
 def _within_a_list(given: Iterable[Rule]) -> tuple[Rule, ...]:

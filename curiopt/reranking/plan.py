@@ -13,7 +13,7 @@ import numpy as np
 from curiopt.candidates import Candidates
 from curiopt.errors import InputError
 from curiopt.progress import Advance
-from curiopt.reranking.conflicts import minimal_conflicts
+from curiopt.reranking.conflicts import NO_CANDIDATES, minimal_conflicts
 from curiopt.reranking.giving_way import give_way
 from curiopt.reranking.method import Method, any_list, copy_selections, fresh
 from curiopt.reranking.program import Programs, build
@@ -76,11 +76,12 @@ def make_plan(
     at_once = solve and method.solver is method.kernel
     first = batch if at_once else any_list(batch, within_budget=True)
     not_optimal = run(first, method.kernel, users, plan.results, method.threads, advance if at_once else None)
+    has_items = _refuse_empty_lists(plan)
     if at_once and not_optimal == 0:
         return plan
     status = plan.results.outcomes["status"]
     # Past FEASIBLE a user has no list: INFEASIBLE if that is proved, and UNKNOWN if a limit ran out.
-    stuck = (status > FEASIBLE).nonzero()[0]
+    stuck = ((status > FEASIBLE) & has_items).nonzero()[0]
     rescued, unproved = _rescue(plan, stuck) if len(stuck) else (stuck, stuck)
     if solve:
         waiting = rescued if at_once else np.union1d(rescued, (status <= FEASIBLE).nonzero()[0])
@@ -92,6 +93,24 @@ def make_plan(
         status[unproved[status[unproved] == OPTIMAL]] = FEASIBLE
         plan.unproved = unproved[status[unproved] <= FEASIBLE].tolist()
     return plan
+
+
+def _refuse_empty_lists(plan: Plan) -> Bools:
+    """A user whose every candidate is banned, masked or shown has no list. Returns which users are not such."""
+    has_items: Bools = (plan.batch.packed.k > 0) | (plan.settings.k == 0)
+    if has_items.all():
+        return has_items
+    candidates, outcomes = plan.candidates, plan.results.outcomes
+    reopen(plan.results, (~has_items).nonzero()[0])
+    outcomes["status"][~has_items], outcomes["bound"][~has_items] = INFEASIBLE, -np.inf
+    bans = {
+        rule.name: candidates.totals(barred)
+        for rule in plan.settings.list_rules
+        if rule.priority is None and (barred := rule.excludes(candidates)) is not None
+    }
+    for user in (~has_items).nonzero()[0].tolist():
+        plan.conflicts[user] = "; ".join(name for name in bans if bans[name][user]) or NO_CANDIDATES
+    return has_items
 
 
 def _rescue(plan: Plan, stuck: Ints) -> tuple[Ints, Ints]:

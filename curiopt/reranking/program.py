@@ -13,6 +13,7 @@ from curiopt.candidates import Candidates
 from curiopt.errors import InputError
 from curiopt.reranking.settings import Settings
 from curiopt.rules.base import ListRule
+from curiopt.rules.items import Pin
 from curiopt.terms.base import Contribution
 from curiopt_solvers.arrays import Floats, Ints
 from curiopt_solvers.jit import kernel
@@ -38,14 +39,19 @@ def build(candidates: Candidates, settings: Settings, lengths: Ints | None = Non
         lengths = _lengths(candidates, rules)
     c = math.inf if settings.c is None else settings.c
     merit, k, budgets = _equation_6(
-        candidates.relevance, stimulus, settings.theta, offsets, lengths, settings.k, c, atp
+        candidates.relevance, stimulus, float(settings.theta), offsets, lengths, settings.k, c, atp
     )
     values, contributions, names = merit, [], []
     try:
         for source, rule in enumerate(rules):
             names.append(rule.name)
             level = -1 if rule.priority is None else settings.priorities.index(rule.priority)
-            for constraint in rule.constraints(candidates, k):
+            own = (
+                rule.constraints(candidates, k, rules)
+                if type(rule) is Pin
+                else rule.constraints(candidates, k)
+            )
+            for constraint in own:
                 rows = with_constraint(rows, offsets, k, constraint, source, level)
         for source, term in enumerate(settings.terms, len(rules)):
             names.append(term.name)

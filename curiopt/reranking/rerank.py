@@ -21,7 +21,7 @@ from curiopt.reranking.across_users.solving import GAP, solve_together
 from curiopt.reranking.method import WORK_LIMIT, Method
 from curiopt.reranking.plan import make_plan
 from curiopt.reranking.result import Reranking
-from curiopt.reranking.settings import SLACK, Settings, as_rules, as_terms, rules_and_terms
+from curiopt.reranking.settings import RELEVANCE, SLACK, THETA, Settings, as_rules, as_terms, rules_and_terms
 from curiopt.rules.base import Rule
 from curiopt.terms.base import Term
 from curiopt_solvers.arrays import Ints
@@ -33,13 +33,14 @@ def rerank(
     scored: Table | Candidates,
     *,
     k: int = 10,
-    theta: float = 0.5,
+    theta: float = THETA,
     c: float | None = 1.0,
     rules: Iterable[Rule] = (),
     terms: Iterable[Term] = (),
-    relevance: str = "minmax",
+    relevance: str = RELEVANCE,
     on_infeasible: str = "relax",
-    on_conflict: str = "skip",
+    on_conflict: str = "shorten",
+    lower_is_better: bool | None = None,
     slack: float = SLACK,
     objective: str = "curiousness",
     shown: Table | None = None,
@@ -64,18 +65,21 @@ def rerank(
     k : int, default 10
         Items in a list. A user with fewer candidates gets a shorter one.
     theta : float, default 0.5
-        The weight of curiousness, from 0 to 1.
+        The weight of curiousness, from 0 to 1. Under ``relevance="exp"`` the default is 0.3.
     c : float or None, default 1.0
         Scales the novelty budget. None leaves it out.
     rules, terms : iterable, optional
         From `curiopt.rules` and `curiopt.terms`.
-    relevance : {"minmax", "rank", "raw"}, default "minmax"
-        The score scaled to [0, 1] within each user, its rank scaled likewise, or the score itself.
+    relevance : {"minmax", "rank", "raw", "exp"}, default "minmax"
+        The score scaled to [0, 1] within each user, its rank scaled likewise, the score itself, or the chance
+        whose logarithm it is.
     on_infeasible : {"relax", "drop_budget", "skip", "raise"}, default "relax"
         Where no list fits a budget: raise it to the least that fits plus ``slack * k``, leave it out, give no
         list, or raise an error.
-    on_conflict : {"skip", "shorten"}, default "skip"
-        Where no list of k keeps the hard rules: give none, or the longest that does.
+    on_conflict : {"shorten", "skip"}, default "shorten"
+        Where no list of k keeps the hard rules: give the longest that does, or none.
+    lower_is_better : bool, optional
+        True for scores such as distances and ranks. Infinity of either sign then masks a candidate.
     slack : float, default 0.005
     objective : {"curiousness", "novelty"}, default "curiousness"
         What theta weighs.
@@ -119,6 +123,7 @@ def rerank(
     settings = Settings(
         k=k, theta=theta, c=c, rules=as_rules(rules), terms=as_terms(terms), relevance=relevance,
         on_infeasible=on_infeasible, on_conflict=on_conflict, slack=slack, objective=objective,
+        lower_is_better=lower_is_better,
     )  # fmt: skip
     method, gap = Method.of(solver, time_limit, work_limit, threads), arguments.number(gap, "gap", 0, 1)
     candidates = prepared(scored, settings, shown, history)
@@ -138,7 +143,11 @@ def prepared(
     if isinstance(scored, Candidates) and shown is not None:
         raise InputError("shown needs the candidates as a table.")
     pages = None if shown is None else as_frame(shown, "shown")
-    candidates = scored if isinstance(scored, Candidates) else Candidates.from_frame(scored, pages)
+    candidates = (
+        scored
+        if isinstance(scored, Candidates)
+        else Candidates.from_frame(scored, pages, lower_is_better=bool(settings.lower_is_better))
+    )
     if pages is not None and len(pages) and not candidates.any_shown:
         warn_of_strangers()
     if isinstance(history, CuriosityModel):

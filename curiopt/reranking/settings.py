@@ -1,7 +1,7 @@
 """The numbers, rules and terms of the program."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 from curiopt import arguments
@@ -13,11 +13,26 @@ from curiopt.reranking import settings_file
 from curiopt.rules.base import ListRule, Rule
 from curiopt.terms.base import Term
 
-SLACK = 0.005
+
+class _Default:
+    """Marks a value that nobody chose, so that one which suits the scores better may take its place."""
+
+
+class _DefaultTheta(_Default, float):
+    pass
+
+
+class _DefaultScale(_Default, str):
+    pass
+
+
+SLACK, THETA, RELEVANCE = 0.005, _DefaultTheta(0.5), _DefaultScale("minmax")
+# Chances span less than [0, 1], so curiousness needs less weight beside them. docs/models.md has the figures.
+_THETA_FOR_CHANCES = _DefaultTheta(0.3)
 CHOICES = {
     "on_infeasible": ("relax", "drop_budget", "skip", "raise"),
     "objective": ("curiousness", "novelty"),
-    "relevance": ("minmax", "rank", "raw"),
+    "relevance": ("minmax", "rank", "raw", "exp"),
     "on_conflict": ("skip", "shorten"),
 }
 _CANDIDATES = {
@@ -38,7 +53,7 @@ class Settings:
 
     Parameters
     ----------
-    k, theta, c, on_infeasible, slack, objective, rules, terms, relevance, on_conflict
+    k, theta, c, on_infeasible, slack, objective, rules, terms, relevance, on_conflict, lower_is_better
         As in `rerank`.
     candidates : mapping, optional
         For the commands that make their own: model, options, n, past_items and exclude_seen.
@@ -50,23 +65,27 @@ class Settings:
     """
 
     k: int = 10
-    theta: float = 0.5
+    theta: float = THETA
     c: float | None = 1.0
     on_infeasible: str = "relax"
     slack: float = SLACK
     objective: str = "curiousness"
     rules: tuple[Rule, ...] = ()
     terms: tuple[Term, ...] = ()
-    relevance: str = "minmax"
-    on_conflict: str = "skip"
+    relevance: str = RELEVANCE
+    on_conflict: str = "shorten"
+    lower_is_better: bool | None = None
     candidates: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
             arguments.choice(getattr(self, name), name, choices)
+        if not isinstance(self.lower_is_better, bool | None):
+            raise InputError(f"lower_is_better is {self.lower_is_better!r}. Give true or false.")
+        usual = _THETA_FOR_CHANCES if self.relevance == "exp" else THETA
         vars(self).update(
             k=arguments.count(self.k, "k"),
-            theta=arguments.number(self.theta, "theta", 0, 1),
+            theta=usual if isinstance(self.theta, _Default) else arguments.number(self.theta, "theta", 0, 1),
             c=None if self.c is None else arguments.number(self.c, "c", 0),
             slack=arguments.number(self.slack, "slack", 0),
             rules=as_rules(self.rules),
@@ -95,6 +114,18 @@ class Settings:
         needed = [self.objective] * (self.theta > 0) + ["novelty", "atp"] * (self.c is not None)
         return tuple(dict.fromkeys(needed))
 
+    def for_log_chances(self) -> Self:
+        """The settings for scores that are logarithms of chances. Unless a scale was chosen, it is the chance."""
+        return replace(self, relevance="exp") if isinstance(self.relevance, _Default) else self
+
+    def for_request(self, k: int | None, rules: tuple[Rule, ...]) -> Self:
+        """With one request's length and further rules. A rule may name any rank up to the greater k."""
+        length = self.k if k is None else arguments.count(k, "k")
+        check_k(length)
+        settings = replace(self, k=max(length, self.k), rules=self.rules + rules)
+        vars(settings).update(k=length)
+        return settings
+
     def without_curiosity(self) -> str:
         """What to set so that no curiosity model is needed."""
         return " and ".join(["theta=0"] * (self.theta > 0) + ["c=None"] * (self.c is not None))
@@ -104,8 +135,9 @@ class Settings:
         return {f.name: getattr(self, f.name) for f in fields(self) if f.name != "candidates"}
 
     def save(self, path: PathLike) -> None:
-        """Write a TOML file."""
-        settings_file.write(path, {**self.options(), "candidates": self.candidates})
+        """Write a TOML file. A theta or a relevance that was not chosen is left open in it too."""
+        chosen = {name: value for name, value in self.options().items() if not isinstance(value, _Default)}
+        settings_file.write(path, {**chosen, "candidates": self.candidates})
 
     @classmethod
     def load(cls, path: PathLike) -> Self:

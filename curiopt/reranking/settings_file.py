@@ -15,11 +15,11 @@ from curiopt.data.atomic import PathLike, replacing
 from curiopt.described import Described
 from curiopt.errors import InputError
 
-VERSION = 1
+VERSION = 2
 # TOML has no null.
 _NO_BUDGET = "none"
-# Left out at these values, so that a file which uses nothing newer also opens in release 0.1.
-_UNWRITTEN = {"relevance": "minmax", "on_conflict": "skip", "rules": [], "terms": [], "candidates": {}}
+# What a file of version 1 means by leaving these out.
+_VERSION_1 = {"theta": 0.5, "relevance": "minmax", "on_conflict": "skip"}
 
 
 def _kinds(module: ModuleType) -> dict[str, Any]:
@@ -44,7 +44,7 @@ def write(path: PathLike, settings: dict[str, Any]) -> None:
                     f"{part.name} is a {word} of your own, which a settings file cannot hold. Leave it out."
                 )
         table[f"{word}s"] = [{word: type(part).__name__, **part.arguments()} for part in settings[f"{word}s"]]
-    text = tomli_w.dumps({key: value for key, value in table.items() if value != _UNWRITTEN.get(key)})
+    text = tomli_w.dumps({key: value for key, value in table.items() if value not in (None, [], {})})
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
 
@@ -70,8 +70,9 @@ def read(path: PathLike) -> dict[str, Any]:
 
 def arguments_of(table: dict[str, Any], known: list[str]) -> dict[str, Any]:
     """The arguments of `Settings` that a file's table gives."""
-    if (version := table.pop("version", VERSION)) != VERSION:
-        raise InputError(f"version is {version!r}; this release reads {VERSION}. Upgrade curiopt.")
+    if (version := table.pop("version", VERSION)) not in (1, VERSION):
+        raise InputError(f"version is {version!r}; this release reads 1 and {VERSION}. Upgrade curiopt.")
+    table = _VERSION_1 | table if version == 1 else table
     refuse_unknown(table, known, "")
     if table.get("c") == _NO_BUDGET:
         table["c"] = None

@@ -29,7 +29,9 @@ def table(plan: Plan, solution: BatchSolution, lists: Lists) -> pd.DataFrame:
         "gap": solution.gap,
         "solver": solution.solver,
         "budget": packed.budgets,
-        "used": np.where(served & weighed, candidates.totals(packed.weights * solution.chosen), np.nan),
+        "used": np.where(
+            (served | (packed.k == 0)) & weighed, candidates.totals(packed.weights * solution.chosen), np.nan
+        ),
         "least": _least(plan) if weighed else np.nan,
         "multiplier": solution.multiplier,
         "binding": _binding(plan, solution),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from curiopt.reranking.conflicts import BUDGET
+from curiopt.reranking.conflicts import BUDGET, NO_CANDIDATES
 from curiopt.reranking.lists import Lists, violations
 from curiopt.reranking.plan import Plan
 from curiopt.reranking.settings import Settings
@@ -17,6 +17,7 @@ from curiopt_solvers.program.recheck import OPTIMAL_GAP
 from curiopt_solvers.program.solution import BatchSolution, Status
 
 _CONFLICTS_SHOWN = 3
+_REASONS = {BUDGET: "no list fits their budget", NO_CANDIDATES: "they have no candidate left"}
 
 
 class Whole(NamedTuple):
@@ -37,6 +38,7 @@ class Tally:
     violated: Counter[str]
     exempt: Counter[str]
     exempt_on_top: Counter[str]
+    merged: Counter[str]
     worst_gap: float
 
     @classmethod
@@ -47,6 +49,12 @@ class Tally:
         cases["shortened"] = served[plan.shortened]
         counts = Counter({case: int(users.sum()) for case, users in cases.items()})
         counts.update(users=len(served), places=len(lists.positions), masked=candidates.findings.masked)
+        counts.update(wild=candidates.findings.wild if plan.settings.relevance == "minmax" else 0)
+        merged = Counter(
+            f"{' and '.join(map(repr, written))} in {column}"
+            for table, _ in candidates.columns.tables
+            for column, written in table.merged_labels()
+        )
         exempt, exempt_on_top = Counter[str](), Counter[str]()
         for rule in plan.settings.list_rules:
             if (escaping := rule.exempts(candidates)) is not None and escaping[lists.positions].any():
@@ -58,7 +66,7 @@ class Tally:
         )
         solvers, conflicts = Counter(solution.solver[served].tolist()), Counter(plan.conflicts.values())
         worst = float(solution.gap[served].max(initial=0))
-        return cls(counts, solvers, conflicts, violated, exempt, exempt_on_top, worst)
+        return cls(counts, solvers, conflicts, violated, exempt, exempt_on_top, merged, worst)
 
     @classmethod
     def total(cls, parts: Iterable["Tally"]) -> "Tally":
@@ -92,6 +100,12 @@ def closing_lines(tally: Tally, settings: Settings, whole: Whole | None) -> list
         lines.append(
             f"Left out {counts['masked']:,} masked candidates, whose score is -inf or the lowest float."
         )
+    if counts["wild"]:
+        lines.append(
+            f"Scores far beyond the others were left out of the scale of relevance for {_users(counts['wild'])}."
+        )
+    if tally.merged:
+        lines.append(f"Labels that differ only in case count as one group, such as {min(tally.merged)}.")
     for rule, places in _commonest(tally.exempt):
         shares = (f"{count / counts['places']:.0%}" for count in (places, tally.exempt_on_top[rule]))
         lines.append(
@@ -99,7 +113,7 @@ def closing_lines(tally: Tally, settings: Settings, whole: Whole | None) -> list
             f'group of {rule} and so not limited; missing="group" makes them one.'
         )
     for conflict, users in _commonest(tally.conflicts)[:_CONFLICTS_SHOWN]:
-        reason = "no list fits their budget" if conflict == BUDGET else f"in conflict: {conflict}"
+        reason = _REASONS.get(conflict, f"in conflict: {conflict}")
         lines.append(f"No list for {_users(users)}; {reason}.")
     if others := sum(users for _, users in _commonest(tally.conflicts)[_CONFLICTS_SHOWN:]):
         lines.append(f"No list for {_users(others)} with other conflicts, which the summary names.")

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -177,14 +178,15 @@ class Exposure(SharedRule):
         return {side: limit for side, limit in sides.items() if limit is not None}
 
     def rows(self, candidates: Candidates) -> list[Rows]:
-        row = candidates.columns.matches(self.column, self.equals).astype(np.int32) - 1
+        floors = ("at_least", "min_share")
+        members = partial(candidates.columns.matches, self.column, self.equals)
         # A share is read as the decimal that was written, so that 0.07 of 100 places is 7 and not 8.
         return [
             Rows(
-                row,
+                members(unknown=side not in floors).astype(np.int32) - 1,
                 [""],
                 [Fraction(str(n)) if isinstance(n, float) else n],
-                side in ("at_least", "min_share"),
+                side in floors,
             )
             for side, n in self._limits().items()
         ]

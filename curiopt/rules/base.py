@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from curiopt import arguments
 from curiopt.candidates import Candidates
+from curiopt.candidates.columns import Columns
 from curiopt.described import Described
 from curiopt_solvers.arrays import Bools, Ints
 from curiopt_solvers.program.building import Constraint
@@ -21,6 +22,14 @@ class Rule(Described):
     def matches_any(self, candidates: Candidates) -> bool:
         """False if the rule names items or values, and no candidate is one of them. That earns a warning."""
         return True
+
+    def absent_from(self, columns: Columns) -> list[Any]:
+        """The values that the rule names, and that no row of an item table has."""
+        equals = getattr(self, "equals", ())
+        values = equals if isinstance(equals, tuple) else (equals,)
+        return [
+            v for v in values if not isinstance(v, bool) and not columns.matches(self.columns[0], v).any()
+        ]
 
 
 @dataclass(frozen=True, repr=False)

@@ -10,6 +10,7 @@ import numpy as np
 
 from curiopt import arguments
 from curiopt.candidates import Candidates
+from curiopt.candidates.columns import Columns
 from curiopt.errors import InputError
 from curiopt.rules import windows
 from curiopt.rules.ranks import RankedRule
@@ -105,19 +106,19 @@ class _Count(RankedRule):
         )
 
     def constraints(self, candidates: Candidates, k: Ints) -> Iterator[Constraint]:
-        members = self._capped(candidates.columns.matches(self.column, self.equals))
+        members = self._capped(candidates.columns)
         limits_in = partial(self._limits, _counts(candidates, self.count))
         limits = limits_in(self.places_in(k))
         if self.window and candidates.shown is not None:
             shown = candidates.shown.within(self.window, self.column)
-            earlier = self._capped(shown.columns.matches(self.column, self.equals))
+            earlier = self._capped(shown.columns)
             yield from windows.member_windows(k, self.window, limits_in, members, shown, earlier)
             limits = windows.within_the_page(shown, k, self.window, limits)
         yield Constraint(limits, members.astype(np.float64), variants=self.variants)
 
     @abstractmethod
-    def _capped(self, matching: Bools) -> Bools:
-        """The items that the cap counts."""
+    def _capped(self, columns: Columns) -> Bools:
+        """The items that the cap counts, with those of which it is not known."""
 
     @abstractmethod
     def _limits(self, counts: Floats, places: Ints) -> Floats:
@@ -142,8 +143,8 @@ class AtMost(_Count):
     AtMost('tags', 3, equals='metal')
     """
 
-    def _capped(self, matching: Bools) -> Bools:
-        return matching
+    def _capped(self, columns: Columns) -> Bools:
+        return columns.matches(self.column, self.equals, unknown=True)
 
     def _limits(self, counts: Floats, places: Ints) -> Floats:
         return counts
@@ -174,10 +175,12 @@ class AtLeast(_Count):
                 f"{self.name} asks for {self.count} items in {self.places} ranks. Lower the count."
             )
 
-    def _capped(self, matching: Bools) -> Bools:
-        return ~matching
+    def _capped(self, columns: Columns) -> Bools:
+        return ~columns.matches(self.column, self.equals)
 
     def _limits(self, counts: Floats, places: Ints) -> Floats:
+        if self.ranks or self.top:  # A rank past the list's end asks for nothing.
+            counts = np.where(places < self.places, np.minimum(counts, places), counts)
         return places - counts
 
 

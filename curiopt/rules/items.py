@@ -1,6 +1,6 @@
 """Rules that name items."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from curiopt import arguments
 from curiopt.caching import cached
 from curiopt.candidates import Candidates
+from curiopt.candidates.columns import Columns
 from curiopt.data.ids import id_text
 from curiopt.errors import InputError
 from curiopt.rules.base import ListRule
@@ -37,7 +38,24 @@ class _Named(ListRule):
         return frozenset(map(id_text, self.items))
 
     def matches_any(self, candidates: Candidates) -> bool:
-        return not self.items or bool(self._find(candidates)[0].any())
+        return not self.items or bool(self._find(candidates)[0].any() or self._count_shown(candidates).any())
+
+    def absent_from(self, columns: Columns) -> list[Any]:
+        lists = self.items.values() if isinstance(self.items, dict) else [self.items]
+        table, name, _ = columns.find("item_id")
+        known = set(map(id_text, table.columns[name].tolist()))
+        return list(dict.fromkeys(item for own in lists for item in own if id_text(item) not in known))
+
+    def _count_shown(self, candidates: Candidates) -> Floats:
+        """How many of the items that are named for each user stand on the pages before."""
+        counts, users = candidates.per_user(0), candidates.users.ids
+        if (shown := candidates.shown) is not None:
+            for user, item in set(zip(shown.user.tolist(), shown.items, strict=True)):
+                if isinstance(self.items, dict):
+                    counts[user] += item in map(id_text, self.items.get(id_text(users[user]), ()))
+                else:
+                    counts[user] += item in self._texts
+        return counts
 
     def _find(self, candidates: Candidates) -> tuple[Bools, Floats]:
         """Which positions are named, and how many items are named for each user."""
@@ -83,7 +101,7 @@ class Ban(_Named):
 
 @dataclass(frozen=True, repr=False)
 class Pin(_Named):
-    """Every list holds all of `items`.
+    """Every list holds all of `items`, except those on the pages before.
 
     Parameters
     ----------
@@ -91,7 +109,7 @@ class Pin(_Named):
     missing : {"conflict", "ignore"}, default "conflict"
         A user who lacks one of them among their candidates is in conflict, or only the others are pinned.
     at : int, optional
-        The item's rank, from 1. Then there is one item for each user.
+        The item's rank, from 1. Then there is one item for each user. In a shorter list it goes last.
     priority : int, optional
         Lets the rule give way. Higher priorities are kept first.
 
@@ -120,13 +138,30 @@ class Pin(_Named):
         if self.at is not None:
             check_ranks(self, self.at, k)
 
-    def constraints(self, candidates: Candidates, k: Ints) -> Iterator[Constraint]:
-        named, counts = self._find(candidates)
-        if self.missing == "ignore":
-            counts = candidates.totals(named).astype(np.float64)
+    def constraints(
+        self, candidates: Candidates, k: Ints, beside: Sequence[ListRule] = ()
+    ) -> Iterator[Constraint]:
+        """`beside` are the list's rules, whose pins share its last ranks with this one where it is short."""
+        named, counts = self._wanted(candidates)
         if self.at is None:
             yield Constraint(-counts, -named.astype(np.float64))
-        else:
-            # No other item stands at that rank. A list that does not reach it falls short by one.
-            limits = np.where(counts > 0, (k >= self.at) - 1.0, np.inf)
-            yield Constraint(limits, (~named).astype(np.float64), variants=(Variant(ranks=(self.at - 1,)),))
+            return
+        ranks = np.full(len(k), self.at)
+        if (short := (k < self.at) & (counts > 0)).any():
+            pins = [(pin.at, pin._wanted(candidates)[1]) for pin in beside if isinstance(pin, Pin) and pin.at]
+            for user in short.nonzero()[0]:
+                taken = {at for at, wanted in pins if wanted[user]}
+                free = [rank for rank in range(k[user], 0, -1) if rank not in taken]
+                later = sum(at > self.at for at in taken)
+                ranks[user] = free[later] if later < len(free) else self.at
+        for rank in np.unique(ranks).tolist():
+            # No other item stands at that rank. A list with no room for the item falls short by one.
+            limits = np.where((counts > 0) & (ranks == rank), (k >= rank) - 1.0, np.inf)
+            yield Constraint(limits, (~named).astype(np.float64), variants=(Variant(ranks=(rank - 1,)),))
+
+    def _wanted(self, candidates: Candidates) -> tuple[Bools, Floats]:
+        """Which positions are pinned, and how many of them each user's list must hold."""
+        named, counts = self._find(candidates)
+        if self.missing == "ignore":
+            return named, candidates.totals(named).astype(np.float64)
+        return named, counts - self._count_shown(candidates)

@@ -165,7 +165,8 @@ class RelevanceFloor(ListRule):
 
     def constraints(self, candidates: Candidates, k: Ints) -> Iterator[Constraint]:
         on_top = np.arange(len(candidates.item)) < candidates.each(candidates.offsets[:-1] + k)
-        floors = candidates.per_user(self.share) * candidates.totals(candidates.relevance * on_top)
+        best = candidates.totals(candidates.relevance * on_top)
+        floors = np.minimum(candidates.per_user(self.share) * best, np.where(best < 0, best, np.inf))
         yield _sum(self, candidates, -candidates.relevance, -floors)
 
 

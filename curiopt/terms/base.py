@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from curiopt import arguments
 from curiopt.candidates import Candidates
+from curiopt.candidates.columns import Columns
 from curiopt.described import Described
 from curiopt_solvers.arrays import Floats, Ints
 from curiopt_solvers.program.building import Constraint
@@ -62,6 +63,10 @@ class Term(Described, ABC):
     def matches_any(self, candidates: Candidates) -> bool:
         """False if the term names groups, and no candidate is in one of them. That earns a warning."""
         return True
+
+    def absent_from(self, columns: Columns) -> list[Any]:
+        """The values that the term names, and that no row of an item table has."""
+        return []
 
     @abstractmethod
     def contribution(self, candidates: Candidates, k: Ints) -> Contribution:

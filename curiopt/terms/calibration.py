@@ -12,12 +12,13 @@ a penalty for each group. Two restatements change no list's worth, and make the 
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import numpy as np
 
 from curiopt import arguments
 from curiopt.candidates import Candidates
-from curiopt.candidates.columns import memberships, renumbering
+from curiopt.candidates.columns import Columns, memberships, renumbering
 from curiopt.candidates.readers import NamedGroups
 from curiopt.data.ids import id_text
 from curiopt.errors import InputError
@@ -83,8 +84,14 @@ class Calibration(Term):
         if self.target is None:
             return True
         groups = candidates.columns.groups(self.column, self.separator)
-        wanted = [groups.names.get(name, -1) for name in self.target]
+        wanted = [groups.names.get(candidates.columns.name_in(self.column, name), -1) for name in self.target]
         return bool(np.isin(memberships(groups)[1].numbers, wanted).any())
+
+    def absent_from(self, columns: Columns) -> list[Any]:
+        return [name for name in self.target or () if not self._is_among(name, columns)]
+
+    def _is_among(self, name: str, columns: Columns) -> bool:
+        return columns.name_in(self.column, name) in columns.groups(self.column, self.separator).names
 
     def contribution(self, candidates: Candidates, k: Ints) -> Contribution:
         owners, groups = memberships(candidates.columns.groups(self.column, self.separator))
@@ -117,7 +124,8 @@ class Calibration(Term):
         """The target's share for each membership, and 1 for each user who has a target."""
         by_group = np.zeros(len(groups.names) + 1)
         if self.target is not None:
-            by_group[[groups.names.get(name, -1) for name in self.target]] = list(self.target.values())
+            for name, share in self.target.items():
+                by_group[groups.names.get(candidates.columns.name_in(self.column, name), -1)] += share
             return by_group[groups.numbers] / sum(self.target.values()), candidates.per_user(1)
         if candidates.history is None:
             raise InputError(

@@ -11,9 +11,10 @@ from functools import partial
 import numpy as np
 
 from curiopt import arguments
-from curiopt.candidates import Candidates, readers
+from curiopt.candidates import Candidates
 from curiopt.candidates.columns import memberships
 from curiopt.candidates.readers import NamedGroups
+from curiopt.candidates.vectors import vectors as read_vectors
 from curiopt.errors import InputError
 from curiopt.terms.base import Contribution, Term
 from curiopt_solvers.arrays import Floats, Ints
@@ -64,7 +65,7 @@ class Diversity(Term):
                 f"limit of {MOST_ITEMS_WITH_VECTORS:,}. Keep each user's best ones."
             )
         table, name, rows = candidates.columns.find(self.column)
-        matrix = table.read(name, readers.vectors)
+        matrix = table.read(name, read_vectors)
         if matrix.shape[1]:
             self._check(candidates, matrix[rows, 0])
             unit_vectors = partial(_from_matrix, matrix, rows)

@@ -93,7 +93,6 @@ def test_scores_alone_with_masks_an_outlier_and_a_rule_that_matches_nothing(agre
     rules = [r.Ban(900), r.Ban(77_777)]
     said = agrees(scores.assign(score=score), rules=rules, relevance=relevance, **SCORES_ONLY)[1]
     assert "Ban([77777]) matches no" in said and "900" not in said
-    assert ("far below" in said) == (relevance == "minmax")
 
 
 def test_a_window_reaches_back_to_items_that_only_another_partition_has(agrees, feed, shown):

@@ -101,9 +101,9 @@ def with_vectors(*vectors):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: with_vectors([1.0, 2.0], [1.0]), "item b has 1 entries"),
-        (lambda: with_vectors([1.0, 2.0], [1.0, np.nan]), "item b holds"),
-        (lambda: with_vectors([1.0, 2.0], "rock"), "item b has 'rock'"),
+        (lambda: with_vectors([1.0, 2.0], [1.0]), "not as long as the others"),
+        (lambda: with_vectors([1.0, 2.0], [1.0, np.nan]), "item b is not .* finite"),
+        (lambda: with_vectors([1.0, 2.0], "rock"), "holds 'rock'"),
         (lambda: metrics.group_coverage(LISTS, ITEMS, column="vector"), "holds vectors"),
         (lambda: metrics.group_coverage(LISTS), "no tags column"),
         (lambda: metrics.group_coverage(LISTS, ITEMS.assign(item_id=range(100, 130))), "same ids"),

@@ -122,7 +122,7 @@ def allowed(offers, rules, size, budget=math.inf):
         for listed in itertools.combinations(offers, size)
         if total(listed, "novelty") <= budget + 1e-12
     )
-    return [listed for listed in lists if all(keeps(rule, listed, offers) for rule in rules)]
+    return [listed for listed in lists if listed and all(keeps(rule, listed, offers) for rule in rules)]
 
 
 def total(listed, column):

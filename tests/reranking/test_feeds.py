@@ -15,7 +15,7 @@ from curiopt import CurioptWarning, InputError, Reranker
 from curiopt import rules as r
 from tests.reranking import plain
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(matches no candidate|far below)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*matches no candidate")
 K = 4
 SCORES_ONLY = {"theta": 0, "c": None}
 
@@ -76,7 +76,7 @@ def violation(rule, listed, offers, shown):
                 total += max(plain.matches(rule, page) - max(rule.count - plain.matches(rule, past), 0), 0)
         case r.AtLeast():
             for past, page in spans(rule, listed, shown):
-                beyond_reach = max(rule.count - len(past) - len(page), 0)
+                beyond_reach = max(rule.count - len(past) - len(page), 0) * (not rule.ranks and not rule.top)
                 needed = min(rule.count - plain.matches(rule, past), len(page) + beyond_reach)
                 total += max(needed - plain.matches(rule, page), 0)
         case r.FairPrefixes():
@@ -86,7 +86,8 @@ def violation(rule, listed, offers, shown):
             wanted = set(rule.items) & (
                 {o["item_id"] for o in offers} if rule.missing == "ignore" else {*rule.items}
             )
-            total = len(wanted - set(ids if rule.at is None else ids[rule.at - 1 : rule.at]))
+            wanted -= {item["item_id"] for item in shown}
+            total = len(wanted - set(ids if rule.at is None else ids[: rule.at][-1:]))
         case r.Ban():
             total = len(set(rule.items) & set(ids))
         case r.Budget():
@@ -98,7 +99,7 @@ def expected(offers, rules, shown, shorten):
     """The best lists by length, then violations, then value within the relaxed budget; and each one's violations."""
     offers = sorted(offers, key=lambda o: (-o["value"], -o["score"], o["item_id"]))
     longest = plain.length(offers, [rule for rule in rules if rule.priority is None], K)
-    for size in range(longest, 0, -1) if shorten and longest else [longest]:
+    for size in range(longest, 0, -1) if shorten or not longest else [longest]:
         found = []
         for listed in itertools.permutations(offers, size):
             amounts = []

@@ -90,11 +90,11 @@ def test_a_repeated_candidate_is_listed_once(curiosity):
     assert (live.item_ids, live.short) == (["7", "new"], True)
 
 
-def test_no_candidates_give_an_empty_list(curiosity):
+def test_no_candidates_give_no_list(curiosity):
     live = Reranker(curiosity).rerank_one("stranger", [], [])
-    assert (len(live), live.status, live.short) == (0, "optimal", True)
+    assert (len(live), live.status, live.short) == (0, "infeasible", True)
     pinned = Reranker(curiosity, rules=[r.Ban(1), r.Pin(2)]).rerank_one("stranger", [], [])
-    assert (pinned.status, pinned.conflict) == ("infeasible", "Pin([2])")
+    assert (pinned.status, pinned.conflict) == ("infeasible", "no candidates")
 
 
 def test_rules_read_the_columns_of_a_request(curiosity):

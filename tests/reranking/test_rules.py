@@ -16,7 +16,14 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*matches no candidate")
 def check(seed, solver, policy):
     frame, rules, k, theta = plain.table(seed), plain.random_rules(seed), 3, [0.0, 0.5, 1.0][seed % 3]
     result = curiopt.rerank(
-        frame, k=k, theta=theta, rules=rules, solver=solver, on_infeasible=policy, slack=0.01
+        frame,
+        k=k,
+        theta=theta,
+        rules=rules,
+        solver=solver,
+        on_infeasible=policy,
+        slack=0.01,
+        on_conflict="skip",
     )
     summary = result.summary.set_index("user_id")
     for user, offers in plain.offers_by_user(frame, theta).items():
@@ -29,6 +36,9 @@ def check(seed, solver, policy):
         least = min((plain.total(each, "novelty") for each in lists), default=math.nan)
         over = least > budget + 1e-12
         assert row["short"] == (size < k)
+        if not size:
+            assert (row["status"], listed) == ("infeasible", []) and row["conflict"].startswith("Ban")
+            continue
         assert row["least"] == pytest.approx(least, nan_ok=True)
         if not lists or (over and policy == "skip"):
             assert (row["status"], listed) == ("infeasible", [])
@@ -187,7 +197,7 @@ def test_a_time_limit_takes_no_list_away_and_changes_no_budget():
 @pytest.mark.parametrize(
     "rule",
     [
-        r.AtMost("genre", 0, equals="Pop"),
+        r.AtMost("genre", 0, equals="pops"),
         r.Ban("0,1"),
         r.ItemCapacity({9: 0}),
         r.Exposure("genre", equals=1, at_most=0),

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import curiopt
-from curiopt import CurioptWarning, InputError, Reranker
+from curiopt import InputError, Reranker
 from curiopt.rules import MaxPerGroup, NoveltyFloor
 
 SCORES_ONLY = {"theta": 0, "c": None}
@@ -46,10 +46,8 @@ def test_other_scores_that_are_not_finite_stay_errors(score):
 
 
 @pytest.mark.filterwarnings("error")
-def test_an_outlier_earns_a_warning_and_ranks_ignore_it():
+def test_ranks_and_raw_scores_as_relevance():
     table = frame([0.9, 0.8, 0.8, 0.1, -1000])
-    with pytest.warns(CurioptWarning, match='relevance="rank"'):
-        curiopt.rerank(table, **SCORES_ONLY)
     ranked, raw = (curiopt.rerank(table, relevance=scale, **SCORES_ONLY).lists for scale in ("rank", "raw"))
     assert ranked["relevance"].tolist() == [1, 0.625, 0.625, 0.25, 0]
     assert raw["relevance"].tolist() == table["score"].tolist()

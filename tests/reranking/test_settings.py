@@ -43,6 +43,7 @@ def test_a_version_1_file_opens_whole(tmp_path, encoded):
         on_infeasible="skip",
         slack=0.1,
         objective="novelty",
+        on_conflict="skip",
         candidates={"model": "spr", "options": {"factors": 8}, "n": 70},
         rules=(r.MaxPerGroup("artiste préféré", 2), r.AtLeast("seen", 3, equals=False)),
     )
@@ -66,7 +67,7 @@ def test_every_rule_survives_a_round_trip(tmp_path):
         (b"k = ", "not valid TOML"),
         ("k = 3".encode("utf-16"), "not UTF-8"),
         pytest.param(b"k = " + b"[" * 5000 + b"]" * 5000, "too deeply", id="nested"),
-        (b"version = 2", "Upgrade curiopt"),
+        (b"version = 3", "Upgrade curiopt"),
         (b"thetta = 0.5", "no setting named thetta. Choose from: k, theta"),
         (b'k = "ten"', "k is 'ten'"),
         (b"[candidates]\nsize = 3", "candidates: no setting named size"),

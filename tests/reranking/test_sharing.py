@@ -21,7 +21,7 @@ from curiopt.reranking.method import Method
 from curiopt_solvers.decomposition.blocks import LocalBlocks
 from tests.reranking import plain, test_feeds, test_terms
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(matches no candidate|far below)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*matches no candidate")
 
 
 def random_shared(seed):
@@ -63,7 +63,7 @@ def test_against_brute_force(solver):
             if solver in ("exact", "lagrangian")
             else plain.random_rules(seed)[:1]
         )
-        options = {"k": 2, "c": 1.5, "slack": 0.1}
+        options = {"k": 2, "c": 1.5, "slack": 0.1, "on_conflict": "skip"}
         result = curiopt.rerank(frame, rules=own + shared, solver=solver, gap=0, **options)
         budgets = curiopt.rerank(frame, rules=own, **options).summary["budget"]
         assert result.summary["budget"].tolist() == budgets.tolist()

@@ -15,7 +15,7 @@ from curiopt import rules as r
 from curiopt import terms as t
 from tests.reranking import plain
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(matches no candidate|far below)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*matches no candidate")
 SCORES_ONLY = {"theta": 0, "c": None}
 TERMS = {
     "bonus": [t.Bonus("minutes", -0.1)],
@@ -78,7 +78,7 @@ def test_against_brute_force_with_rules(terms):
     for seed in range(20):
         frame, rules, k = table(seed), plain.random_rules(seed)[:2], [4, 3, 1][seed % 3]
         history = frame[frame["user_id"] > 0].sample(12, replace=True, random_state=seed)
-        result = curiopt.rerank(frame, k=k, rules=rules, terms=terms, history=history)
+        result = curiopt.rerank(frame, k=k, rules=rules, terms=terms, history=history, on_conflict="skip")
         summary = result.summary.set_index("user_id")
         for user, offers in plain.offers_by_user(frame, 0.5).items():
             row, past = summary.loc[user], history[history["user_id"] == user].to_dict("records")
@@ -215,8 +215,12 @@ class MeanAtMost(r.ListRule):
 def test_a_rule_and_a_term_of_ones_own(tmp_path):
     frame = table(3).assign(squared=lambda frame: frame["minutes"] ** 2)
     frame = frame[frame.groupby("user_id")["item_id"].transform("size") >= 3]
-    own = curiopt.rerank(frame, k=3, rules=MeanAtMost("minutes", 3), terms=Squared("minutes", 0.1))
-    built_in = curiopt.rerank(frame, k=3, rules=r.Budget("minutes", 9), terms=t.Bonus("squared", 0.1))
+    own = curiopt.rerank(
+        frame, k=3, rules=MeanAtMost("minutes", 3), terms=Squared("minutes", 0.1), on_conflict="skip"
+    )
+    built_in = curiopt.rerank(
+        frame, k=3, rules=r.Budget("minutes", 9), terms=t.Bonus("squared", 0.1), on_conflict="skip"
+    )
     pd.testing.assert_frame_equal(own.lists, built_in.lists)
     with pytest.raises(InputError, match="a rule of your own, which a settings file cannot hold"):
         Settings(rules=MeanAtMost("minutes", 3)).save(tmp_path / "s.toml")
@@ -229,7 +233,7 @@ TWO = pd.DataFrame(
 
 def test_a_target_that_names_no_group_earns_a_warning():
     with pytest.warns(curiopt.CurioptWarning, match="Calibration.* matches no candidate"):
-        curiopt.rerank(TWO, k=1, theta=0, c=None, terms=t.Calibration("tags", 1, {"Jazz": 0.5, "Rock": 0.5}))
+        curiopt.rerank(TWO, k=1, theta=0, c=None, terms=t.Calibration("tags", 1, {"jaz": 0.5, "pop": 0.5}))
 
 
 def test_a_history_without_the_column_is_named():
