@@ -120,7 +120,7 @@ def _events(path: Path, files: FileFlags) -> "Source":
     """The log, with the flags that `FileFlags.load` gives it."""
     from curiopt.cluster import Source
 
-    names = ("user_column", "item_column", "time_column", "date_format", "time_unit")
+    names = ("user_column", "item_column", "time_column", "date_format", "time_unit", "time_zone")
     options = {name: vars(files)[name] for name in names} | ({} if files.items else files._described())
     return Source(path, where=files.where or (), exclude_items=files.excluded(), **options)
 

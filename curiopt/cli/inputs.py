@@ -71,6 +71,7 @@ class FileFlags:
     time_unit: Annotated[
         Text, _flag("--time-unit", "UNIT", "Of numeric times: s, ms, us, ns, days or excel.")
     ] = None
+    time_zone: Annotated[Text, _flag("--time-zone", "NAME", "Of times that name none: Asia/Tokyo.")] = None
     delimiter: Annotated[Text, _flag("--delimiter", "CHAR", "Between fields: a character, or tab.")] = None
     decimal: Annotated[Text, _flag("--decimal", "CHAR", "The decimal mark: a point or a comma.")] = None
     no_quotes: Annotated[bool, _flag("--no-quotes", None, "Read quotation marks as plain text.")] = False
@@ -116,7 +117,7 @@ class FileFlags:
         """Refuse a flag that would have no effect on any of the files that it serves."""
         from curiopt.data.formats.files import refuse_ignored
 
-        for name in ("time_column", "date_format", "time_unit", "rating_column"):
+        for name in ("time_column", "date_format", "time_unit", "time_zone", "rating_column"):
             if events is None and getattr(self, name):
                 raise InputError(f"{_spelled(name)} has no effect without a log. Leave it out.")
         if self.keep_columns is not None and not (self.items or candidates):
@@ -159,6 +160,7 @@ class FileFlags:
             rating_column=self.rating_column,
             date_format=self.date_format,
             time_unit=self.time_unit,
+            time_zone=self.time_zone,
             need_times=True,
             where=self.where or (),
             exclude_items=self.excluded(),

@@ -27,7 +27,7 @@ class Source:
         A Parquet file or folder that the workers can reach.
     user_column, item_column, time_column, score_column, artist_column, tags_column : str, optional
         As in `curiopt.data.read_events` and `read_candidates`.
-    tag_separator, date_format, time_unit, where, exclude_items
+    tag_separator, date_format, time_unit, time_zone, where, exclude_items
         Likewise.
     columns : iterable of str, optional
         The further columns of candidates to keep. By default all are kept. A log's are never read.
@@ -44,6 +44,7 @@ class Source:
     tag_separator: str | None = None
     date_format: str | None = None
     time_unit: str | None = None
+    time_zone: str | None = None
     where: str | Sequence[str] = ()
     exclude_items: Iterable[object] = ()
     columns: Iterable[str] | None = None

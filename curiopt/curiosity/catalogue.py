@@ -16,9 +16,10 @@ from curiopt.candidates.columns import ColumnCache
 from curiopt.curiosity.novelty import ARTIST, FIRST_TAG, ITEM, MAX_TAGS
 from curiopt.curiosity.settings import CuriositySettings
 from curiopt.curiosity.vocabulary import GrowingVocabulary
+from curiopt.data.cleaning.item_table import as_items
 from curiopt.data.ids import Codes, Vocabulary, encode, id_text
 from curiopt.data.tables import require_columns
-from curiopt.errors import CurioptWarning, InputError
+from curiopt.errors import CurioptWarning
 
 # Columns that scoring and reranking write, which a column of the item table must not pass for.
 _RESERVED = frozenset(
@@ -136,23 +137,14 @@ def _rows_by_id(items: pd.DataFrame, settings: CuriositySettings) -> tuple[pd.Da
     require_columns(items, ["item_id"], "items")
     named = {settings.artist_column, settings.tags_column} - {"artist", "tags"}
     require_columns(items, [*items.columns, *sorted(named)], "items")
+    items = as_items(items, settings.tags_column)
     codes, ids = encode(items["item_id"], "items: item_id")
     rows = items.drop(columns="item_id").reset_index(drop=True)
-    if len(ids) < len(rows):
-        _refuse_contradictions(rows, codes, ids)
     for column in sorted(_RESERVED.intersection(rows.columns)):
         message = f"items: the column {column} is renamed item_{column}, because the results have their own."
         warnings.warn(message, CurioptWarning, stacklevel=2)
         rows = rows.rename(columns={column: f"item_{column}"})
     return rows.iloc[np.unique(codes, return_index=True)[1]], ids
-
-
-def _refuse_contradictions(rows: pd.DataFrame, codes: Codes, ids: Vocabulary) -> None:
-    versions = rows.astype(str).set_index(pd.Index(codes)).reset_index(allow_duplicates=True)
-    distinct = codes[~versions.duplicated().to_numpy()]
-    twice = np.flatnonzero(np.bincount(distinct) > 1)
-    if len(twice):
-        raise InputError(f"items: item_id {ids.ids[twice[0]]} has rows that differ. Keep one row per item.")
 
 
 def _label_keys(column: Any, kind: int, key_of: Callable[[int, str], int]) -> NDArray[np.int32]:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from curiopt.curiosity.settings import CuriositySettings
 from curiopt.curiosity.snapshot import Snapshot
 from curiopt.data.archive import Section
-from curiopt.data.ids import Vocabulary
+from curiopt.data.ids import Vocabulary, id_text
 from curiopt.data.log import Log
 
 SECTION = "curiosity"
@@ -66,6 +66,8 @@ def from_section(section: Section) -> Snapshot:
                 cells[arrays[f"vector_rows_{n}"]] = np.fromiter(vectors, object, len(matrix))
             columns[column["name"]] = _restored(cells, column["dtype"])
         items = pd.DataFrame({"item_id": log.items.ids[rows], **columns})
+        # A saved table may hold two spellings of one id, such as "a" and "a ".
+        items = items[~items["item_id"].map(id_text).duplicated()]
     snapshot = Snapshot.empty(settings, period).grown(log, items)
     derived = tuple(column["name"] for column in saved["columns"] if "derived" in column)
     return replace(snapshot, catalogue=replace(snapshot.catalogue, derived=derived))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from curiopt.data.ids import Codes, Vocabulary, encode, id_order, id_text
+from curiopt.data.ids import Codes, Vocabulary, encode, id_order, id_text, refuse_rounded
 from curiopt.errors import InputError
 
 
@@ -28,8 +28,8 @@ class GrowingVocabulary(Vocabulary):
 
     def code(self, value: object) -> int:
         lookup = self._lookup or self.lookup()
-        if type(value) is int or type(value) is str:
-            return lookup.get(value, -1)
+        if (type(value) is int or type(value) is str) and (code := lookup.get(value)) is not None:
+            return code
         return lookup.get(id_text(value), -1)
 
     def checked_code(self, value: object, name: str) -> int:
@@ -37,6 +37,8 @@ class GrowingVocabulary(Vocabulary):
         code = self.code(value)
         if code < 0 and not isinstance(value, int | str) and (np.iterable(value) or pd.isna([value])[0]):
             raise InputError(f"{name} is {value!r}; give a number or text.")
+        if isinstance(value, float | np.floating):
+            refuse_rounded(np.array([value]), name)
         return code
 
     def few_codes(self, values: Iterable[Any], name: str) -> Codes:
@@ -49,9 +51,11 @@ class GrowingVocabulary(Vocabulary):
         except TypeError:
             codes = np.full(len(ids), -1, np.int32)
         unknown = (codes < 0).nonzero()[0]
-        if len(unknown) and not {int, str}.issuperset(map(type, ids)):
+        if len(unknown) and not {int}.issuperset(map(type, ids)):
             for position in unknown.tolist():
-                codes[position] = self.checked_code(ids[position], f"{name}[{position}]")
+                # Trimmed ASCII is its own text, so the lookup has already failed to find it.
+                if not (type(value := ids[position]) is str and value.isascii() and value == value.strip()):
+                    codes[position] = self.checked_code(value, f"{name}[{position}]")
         return codes
 
     def extended(self, others: Vocabulary) -> tuple["GrowingVocabulary", Codes]:

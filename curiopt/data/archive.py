@@ -55,7 +55,8 @@ def read_section(path: PathLike, name: str) -> Section:
         if name not in (sections := manifest["sections"]):
             raise InputError(f"{path} holds no {name} model. It holds: {', '.join(sections)}.")
         # No CRC covers a zip's directory, where damage could hide a member that a section can do without.
-        members = [m for m in manifest.get("members", archive.namelist()) if m.startswith(f"{name}/")]
+        listed = dict.fromkeys([*manifest.get("members", ()), *archive.namelist()])
+        members = [member for member in listed if member.startswith(f"{name}/")]
         arrays = {m[len(name) + 1 :].rpartition(".")[0]: _read_array(archive, m) for m in members}
         return Section(dict(sections[name]), arrays)
 
@@ -102,7 +103,16 @@ def _read_array(archive: zipfile.ZipFile, member: str) -> NDArray[Any]:
     content = archive.read(member)  # To its end, so that its CRC is checked before any of it is believed.
     if member.endswith(".json"):
         return np.fromiter(json.loads(content), dtype=object)
-    return np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
+    stream = io.BytesIO(content)
+    short = np.lib.format.read_magic(stream) == (1, 0)
+    read_header = np.lib.format.read_array_header_1_0 if short else np.lib.format.read_array_header_2_0
+    shape, fortran, dtype = read_header(stream)
+    # Unlike np.load, this takes the size from the data, so a false shape allocates nothing and is refused.
+    return (
+        np.frombuffer(content, dtype, offset=stream.tell())
+        .reshape(shape, order="F" if fortran else "C")
+        .copy("K")
+    )
 
 
 def _plain(value: object) -> object:

@@ -1,11 +1,13 @@
 """Ids at the edges, integer codes inside.
 
 Two ids are the same when their text is: ``1``, ``1.0`` and ``"1"`` match, while ``"007"`` and ``"7"`` do
-not. Ids that spell an integer sort first, by value, and the rest by text. So neither the order of rows nor
-the type of a column changes a code.
+not. Text is trimmed, and its accents composed. Ids that spell an integer sort first, by value, and the rest by
+text. So neither the order of rows nor the type of a column changes a code.
 """
 
+import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -18,14 +20,27 @@ from curiopt.errors import InputError
 
 Codes = NDArray[np.int32]
 
+ROUNDED = "a float too large to tell ids apart. Store the ids as integers or text from their source on."
+
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,39}")
 
 
 def id_text(value: object) -> str:
     """The text by which an id is matched."""
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", value.strip())
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
     return str(value)
+
+
+def refuse_rounded(values: NDArray[Any], name: str) -> None:
+    """Refuse ids that are floats so large that neighbouring whole numbers round to one of them."""
+    if values.dtype.kind == "f" and len(values):
+        values = values[[np.nan_to_num(np.abs(values)).argmax()]]
+    for value in values if values.dtype.kind in "fO" else ():
+        if isinstance(value, float | np.floating) and math.fabs(value) >= 2 << np.finfo(type(value)).nmant:
+            raise InputError(f"{name} holds {value}, {ROUNDED}")
 
 
 def id_order(text: str) -> tuple[int, int, str]:
@@ -82,4 +97,5 @@ def _factorize(values: Iterable[Any], name: str) -> tuple[NDArray[np.intp], NDAr
         positions, distinct = pd.factorize(pd.Series(list(values), dtype=object))
     if len(positions) and positions.min() < 0:
         raise InputError(f"{name} is missing in row {int(positions.argmin())}. Fill or drop such rows.")
+    refuse_rounded(np.asarray(distinct), name)
     return positions, np.asarray(distinct)

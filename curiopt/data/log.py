@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from curiopt.data.ids import Codes, Vocabulary, encode
+from curiopt.data.cleaning.dates import table_times
+from curiopt.data.cleaning.values import cleaned, rounded
+from curiopt.data.ids import ROUNDED, Codes, Vocabulary, encode
 from curiopt.data.tables import ArrowStream, as_frame, finite_column, require_columns
-from curiopt.data.times import Times, to_microseconds
+from curiopt.data.times import Times
 from curiopt.errors import InputError
 
 
@@ -51,11 +53,26 @@ def as_log(events: Events) -> Log:
     require_columns(events, ["user_id", "item_id"], "events")
     if events.empty:
         raise InputError("events has no rows.")
-    user, users = encode(events["user_id"], "events: user_id")
-    item, items = encode(events["item_id"], "events: item_id")
-    time = to_microseconds(events["timestamp"], "events: timestamp") if "timestamp" in events else None
+    user, users = _ids(events["user_id"], "events: user_id")
+    item, items = _ids(events["item_id"], "events: item_id")
+    time = table_times(events["timestamp"], "events") if "timestamp" in events else None
     rating = finite_column(events, "rating", "events") if "rating" in events else None
     return Log(users, items, user, item, time, rating)
+
+
+def _ids(column: pd.Series, name: str) -> tuple[Codes, Vocabulary]:
+    """`encode`, refusing the texts that are no ids in a file either."""
+    codes, vocabulary = encode(column, name)
+    if vocabulary.ids.dtype.kind in "OU":
+        texts = pd.Series(vocabulary.ids).astype(str).astype("string[pyarrow]")
+        if (gaps := (cleaned(texts, is_id=True) == "").to_numpy(dtype=bool)).any():
+            row = int(gaps[codes].argmax())
+            raise InputError(
+                f"{name} is missing in row {row} ({column.iloc[row]!r}). Fill or drop such rows."
+            )
+        if (faulty := rounded(texts)).any():
+            raise InputError(f"{name} holds {texts[faulty].iloc[0]}, {ROUNDED}")
+    return codes, vocabulary
 
 
 def _renumber(codes: Codes, vocabulary: Vocabulary) -> tuple[Codes, Vocabulary]:

@@ -11,6 +11,7 @@ from curiopt.data.cleaning.item_table import one_row_each
 from curiopt.data.columns import untyped
 from curiopt.data.formats.files import read_cells
 from curiopt.data.formats.layout import Layout
+from curiopt.data.scores import check_direction, higher_is_better
 from curiopt.progress import stage
 
 
@@ -27,6 +28,7 @@ def read_events(
     columns: Iterable[str] | None = (),
     date_format: str | None = None,
     time_unit: str | None = None,
+    time_zone: str | None = None,
     need_times: bool = False,
     where: str | Sequence[str] = (),
     exclude_items: Iterable[object] = (),
@@ -59,6 +61,8 @@ def read_events(
         The times' form, in strptime codes.
     time_unit : {"s", "ms", "us", "ns", "days", "excel"}, optional
         The unit of numeric times. By default they are Unix time, in the unit that their size shows.
+    time_zone : str, optional
+        The zone of times that name none, as in "Asia/Tokyo". By default they are UTC, unless other times name one.
     need_times : bool, default False
         Refuse a log without times, unless `time_column` is "none".
     where : str or sequence of str
@@ -100,6 +104,7 @@ def read_events(
         columns=columns,
         date_format=date_format,
         time_unit=time_unit,
+        time_zone=time_zone,
         need_times=need_times,
         where=where,
         exclude_items=exclude_items,
@@ -161,6 +166,7 @@ def read_candidates(
     user_column: str | None = None,
     item_column: str | None = None,
     score_column: str | None = None,
+    lower_is_better: bool | None = None,
     artist_column: str | None = None,
     tags_column: str | None = None,
     tag_separator: str | None = None,
@@ -183,6 +189,9 @@ def read_candidates(
     score_column : str, optional
         The scores' column, where its name is not a usual one. A score of -inf, which masks a candidate, is
         kept. Any other score that is not a finite number is an error.
+    lower_is_better : bool, optional
+        True negates the scores, so that the table's highest are the best and `rerank` need not be told. A
+        `score_column` such as distance or rank is refused without True or False.
     columns : iterable of str, optional
         The further columns to keep, where the file has them. By default all are kept.
     encoding, delimiter, decimal, quotes, header, sheet
@@ -198,6 +207,7 @@ def read_candidates(
         user_column=user_column,
         item_column=item_column,
         score_column=score_column,
+        lower_is_better=lower_is_better,
         artist_column=artist_column,
         tags_column=tags_column,
         tag_separator=tag_separator,
@@ -208,7 +218,9 @@ def read_candidates(
     layout = Layout(
         encoding=encoding, delimiter=delimiter, decimal=decimal, quotes=quotes, header=header, sheet=sheet
     )
-    return read_table(path, layout, Cleaner("candidates", str(path), options))
+    check_direction(score_column, lower_is_better, "lower_is_better=True, or False")
+    table = read_table(path, layout, Cleaner("candidates", str(path), options))
+    return table.assign(score=higher_is_better(table["score"].to_numpy())) if lower_is_better else table
 
 
 def read_table(path: PathLike, layout: Layout, cleaner: Cleaner) -> pd.DataFrame:
@@ -220,7 +232,7 @@ def read_table(path: PathLike, layout: Layout, cleaner: Cleaner) -> pd.DataFrame
         cleaner.tell(notes)
         if cleaner.kind == "items":
             table = one_row_each(table, cleaner.where, ("tags", untyped(cleaner.roles.get("tags", "tags"))))
-        elif cleaner.kind == "candidates":
+        if cleaner.kind != "events":
             table = values.all_plain(table)
     cleaner.announce(len(table))
     return table

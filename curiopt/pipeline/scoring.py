@@ -14,6 +14,7 @@ from curiopt.candidates.vectors import vectors
 from curiopt.curiosity import coverage
 from curiopt.curiosity.model import CuriosityModel
 from curiopt.curiosity.scoring import score_table
+from curiopt.data.cleaning.item_table import as_items
 from curiopt.data.ids import Vocabulary, encode
 from curiopt.data.times import instant
 from curiopt.described import Described
@@ -125,6 +126,7 @@ def warn_of_absent(candidates: pd.DataFrame, items: pd.DataFrame) -> None:
 
 def _by_code(items: pd.DataFrame) -> tuple[Vocabulary, pd.DataFrame]:
     """The table's ids, and its other columns with a row for each of their codes."""
+    items = as_items(items)
     codes, ids = encode(items["item_id"], "items: item_id")
     rows = np.unique(codes, return_index=True)[1]
     return ids, items.drop(columns="item_id").iloc[rows].reset_index(drop=True)

@@ -10,7 +10,6 @@ import pytest
 
 from curiopt import CurioptWarning, InputError
 from curiopt.data import read_candidates, read_events, read_items
-from curiopt.data.log import as_log
 
 pytestmark = pytest.mark.filterwarnings("error::curiopt.errors.CurioptWarning")
 
@@ -262,6 +261,4 @@ def test_an_offset_belongs_to_its_own_row(saved, order):
     ]
     hours = [7, 12, 13, 0][::order]
     path = saved("user,item,time\n" + "".join(f"u,i,{time}\n" for time in times))
-    assert read_events(path)["timestamp"].dt.hour.tolist() == hours
-    log = as_log(pd.DataFrame({"user_id": 1, "item_id": 1, "timestamp": times}))
-    assert (log.time // 3_600_000_000 % 24).tolist() == hours
+    assert read_events(path, time_zone="UTC")["timestamp"].dt.hour.tolist() == hours

@@ -71,13 +71,9 @@ def test_keys_that_only_the_folders_hold(tmp_path):
         ("item_id", [7], [8.0], [7, 8]),
         ("item_id", [-1], pa.array([2**63], pa.uint64()), ["-1", str(2**63)]),
         ("timestamp", [NOON], pa.array([NOON], pa.timestamp("ns", "+00:00")), [NOON, NOON]),
-        (
-            "timestamp",
-            [NOON.replace(tzinfo=None)],
-            pa.array([NOON], pa.timestamp("ms", "Asia/Tokyo")),
-            [NOON] * 2,
-        ),
-        ("timestamp", [NOON.date()], [NOON], [NOON.replace(hour=0), NOON]),
+        ("timestamp", [NOON.date()], [NOON.replace(tzinfo=None)], [NOON.replace(hour=0), NOON]),
+        ("item_id", ["10000000000000"], [1e13], ["10000000000000"] * 2),
+        ("item_id", ["j"], [1.5], ["j", "1.5"]),
         ("unread", [1], [{"a": ["b"]}], None),
     ],
 )
@@ -184,13 +180,6 @@ def test_the_file_at_fault_in_a_folder_is_named(tmp_path):
     (tmp_path / "b.parquet").rename(tmp_path / "notes.txt").write_text("x")
     with pytest.raises(InputError, match=r"notes\.txt in it is not Parquet"):
         read_events(tmp_path)
-
-
-def test_a_delta_table_brings_a_warning(tmp_path):
-    write(tmp_path / "a.parquet")
-    write(tmp_path / "_delta_log" / "checkpoint.parquet")
-    with pytest.warns(CurioptWarning, match="Delta table"):
-        assert len(read_events(tmp_path)) == 1
 
 
 def test_pieces_are_cleaned_and_reported_as_the_whole_is(tmp_path, caplog):

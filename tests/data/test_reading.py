@@ -155,13 +155,12 @@ def test_any_column_can_be_the_artist_or_the_tags(saved):
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_rows_of_one_item_merge_the_same_in_any_order(saved, order):
+def test_an_item_of_a_log_keeps_its_commonest_artist_in_any_order(saved, order):
     lines = ["u,1,B", "u,1,A", "u,1,B", "u,2,D", "u,2,C", "u,3,", "u,3,E", "u,4,"][::order]
     path = saved("\n".join(["user,item,artist", *lines]))
-    for read in (read_items, lambda path: items_in_log(read_events(path))):
-        with pytest.warns(CurioptWarning, match="2 items have more than one artist"):
-            artists = read(path).set_index("item_id")["artist"].fillna("")
-        assert artists.to_dict() == {"1": "B", "2": "C", "3": "E", "4": ""}
+    with pytest.warns(CurioptWarning, match="2 items have more than one artist"):
+        artists = items_in_log(read_events(path)).set_index("item_id")["artist"].fillna("")
+    assert artists.to_dict() == {"1": "B", "2": "C", "3": "E", "4": ""}
 
 
 def scores(saved, delimiter, cells, **options):

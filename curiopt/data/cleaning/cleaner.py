@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from curiopt.data.cleaning import values
-from curiopt.data.cleaning.dates import check_time_options, read_times
+from curiopt.data.cleaning.dates import TimeOptions, read_times
 from curiopt.data.cleaning.filters import Condition, Mask
 from curiopt.data.cleaning.item_table import as_tags
 from curiopt.data.columns import IDS, IGNORE, PANDAS_INDEX, WORDS, Wanted, column_named, listing, untyped
@@ -54,11 +54,13 @@ class Options:
     time_column: str | None = None
     rating_column: str | None = None
     score_column: str | None = None
+    lower_is_better: bool | None = None
     artist_column: str | None = None
     tags_column: str | None = None
     tag_separator: str | None = None
     date_format: str | None = None
     time_unit: str | None = None
+    time_zone: str | None = None
     need_times: bool = False
     where: str | Sequence[str] = ()
     exclude_items: Iterable[object] = ()
@@ -99,14 +101,14 @@ class Cleaner:
     """
 
     def __init__(self, kind: Kind, where: str, options: Options, *, whole: bool = True) -> None:
-        check_time_options(options.date_format, options.time_unit, ignored=options.time_column == IGNORE)
+        self.times = TimeOptions(options.date_format, options.time_unit, options.time_zone)
+        self.times.check(ignored=options.time_column == IGNORE)
         if options.item_column == IGNORE:
             raise InputError("--item-column is none, but every row needs an item. Name a column.")
         self.kind, self.where, self.whole = kind, where, whole
         self.conditions = [Condition.parse(text) for text in _many(options.where)]
         self.excluded = list(dict.fromkeys(map(id_text, _many(options.exclude_items))))
-        self.tag_separator = options.tag_separator
-        self.date_format, self.time_unit = options.date_format, options.time_unit
+        self.tag_separator, self.lower_is_better = options.tag_separator, options.lower_is_better
         named = {role: getattr(options, f"{WORDS.get(role, role)}_column", None) for role in _ROLES[kind]}
         needed = [*IDS, "score", *(["timestamp"] if options.need_times else [])]
         optional = [role for role in ("user_id", "timestamp") if named.get(role) == IGNORE]
@@ -165,7 +167,8 @@ class Cleaner:
             raise InputError(f"{self.where} has a header but no rows.")
         if notes.time_forms and not frozenset.intersection(*notes.time_forms):
             raise InputError(
-                f"{self.where}: its times seem to be in several units or forms. Give --time-unit or --date-format."
+                f"{self.where}: its times seem to be in several units or forms, or only some name a zone. "
+                "Give --time-unit, --date-format or --time-zone."
             )
         for message in dict.fromkeys(notes.warnings):
             _warn(message)
@@ -186,7 +189,9 @@ class Cleaner:
                 raise InputError(f"{message} Nothing is left.")
             (_warn if step == _INCOMPLETE else logging.getLogger("curiopt").info)(message)
             rows -= count
-        values.warn_of_gaps_as_ids(notes.id_kinds, self.where, self.wanted.flag("--where"))
+        values.warn_of_gaps_as_ids(
+            notes.id_kinds, self.where, self.wanted.flag("--where"), self.roles.get("user_id")
+        )
         return rows
 
     def announce(self, count: int) -> None:
@@ -271,7 +276,7 @@ class Cleaner:
             notes.excluded.update(present)
             frame = _keep(frame, ~np.isin(codes, list(present.values())), self._exclusion, notes)
         if (time := self.roles.get("timestamp")) and len(frame):
-            frame[time], forms = read_times(frame[time], numbers, self.date_format, self.time_unit)
+            frame[time], forms = read_times(frame[time], numbers, self.times)
             notes.time_forms.add(forms)
         return self._passing(frame, numbers, notes, on_time=True)
 
@@ -307,9 +312,11 @@ class Cleaner:
         return typed
 
     def _finite(self, role: str, column: pd.Series, numbers: values.Numbers) -> values.Floats:
-        """A column of numbers. A score may also be -inf, with which rankers mask a candidate."""
+        """A column of numbers. A score may also be -inf, or inf where lower is better, to mask a candidate."""
         floats = numbers.read(column)
-        usable = floats < np.inf if role == "score" else np.isfinite(floats)
+        usable = np.isfinite(floats)
+        if role == "score":
+            usable = ~np.isnan(floats) if self.lower_is_better else floats < np.inf
         if not usable.all():
             row = column.index[int(usable.argmin())]
             found = "empty" if pd.isna(column[row]) else f"{column[row]}"

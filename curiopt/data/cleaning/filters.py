@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from curiopt.data.cleaning.values import Numbers, is_text
+from curiopt.data.cleaning.values import Numbers
 from curiopt.data.times import instant
 from curiopt.errors import InputError
 
@@ -49,7 +49,8 @@ class Condition:
         """Where the condition holds. An empty cell equals the empty value alone, and has no order."""
         if self.relation in _ORDERS:
             return np.asarray(_ORDERS[self.relation](*self._operands(column, numbers)))
-        equal = self._equal(numbers.typed(column) if is_text(column) else column, column)
+        # 4 is also 4.0, but 1.1 need not be 1.10.
+        equal = self._equal(numbers.typed(column, merge=self.value.lstrip("-").isdecimal()), column)
         return equal if self.relation == "=" else ~equal
 
     def _operands(self, column: pd.Series, numbers: Numbers) -> tuple[Any, Any]:

@@ -11,14 +11,19 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from curiopt.data.ids import id_text
+from curiopt.data.ids import ROUNDED, id_text, refuse_rounded
 from curiopt.data.limits import MAX_FIELD_LENGTH
 from curiopt.data.writing import GUARDED
 from curiopt.errors import CurioptWarning, InputError
 
 Floats = NDArray[np.float64]
 
-# These mean "no value" among numbers, times and truth values. As an id or a name they are text.
+# What databases, spreadsheets and pandas write for an empty cell. In this very spelling, they are gaps anywhere.
+GAPS = (
+    *("\\N", "NULL", "[NULL]", "(null)", "<null>", "<NA>", "NaN"),
+    *("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"),
+)
+# These mean "no value" among numbers, times and truth values, in any case. As an id or a name they are text.
 NO_VALUE = ("na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-")
 
 _SPACES = " \u00a0\u202f"
@@ -34,6 +39,9 @@ _STYLES = {
     + f"(?:[eE][+-]?[0-9]+)?|{_INFINITY})"
     for point, group in (".,", ",.")
 }
+# A float as text: with an exponent or, from 16 digits on, with ".0". Spreadsheets cut theirs to six digits.
+_FLOAT = r"-?[1-9](?:\.[0-9]+[eE]\+?[0-9]{2}|[eE]\+[0-9]{2}|[0-9]{15,}\.0)"
+_CUT = r"[1-9][.,][0-9]{1,5}E\+1[1-9]"
 _TRUTH = {"true": True, "false": False}
 
 
@@ -67,10 +75,7 @@ def in_use(column: pd.Series) -> pd.Series:
 
 
 def tidy(column: pd.Series, where: str, *, guarded: bool, is_id: bool) -> pd.Series:
-    """Trim text, compose its accents and, except in ids, make no-break spaces plain.
-
-    If `guarded`, undo the guard that `write_table` puts on formulas.
-    """
+    """A file's column with each text `cleaned`. If `guarded`, undo the guard that `write_table` puts on formulas."""
     if not is_text(column):
         return column
     column = in_use(column)
@@ -82,31 +87,52 @@ def tidy(column: pd.Series, where: str, *, guarded: bool, is_id: bool) -> pd.Ser
         )
 
     def clean(texts: pd.Series) -> pd.Series:
-        texts = texts.str.strip()
-        if texts.str.contains(r"[^\x01-\x7f]").any():
-            texts = texts.str.strip("\0").str.normalize("NFC")
-            texts = texts if is_id else texts.str.replace(f"[{_SPACES}]", " ", regex=True)
-        if (
-            guarded and texts.str.startswith("'").any()
-        ):  # pandas runs this replacement in Python, cell by cell.
+        texts = cleaned(texts, is_id=is_id)
+        # pandas runs this replacement in Python, cell by cell.
+        if guarded and texts.str.startswith("'").any():
             texts = texts.str.replace(f"^'({GUARDED})", r"\1", regex=True)
         return texts
 
     return rewrite(column, clean)
 
 
+def cleaned(texts: pd.Series, *, is_id: bool = False) -> pd.Series:
+    """Trim texts, compose their accents, empty the `GAPS` and, except in ids, make no-break spaces plain."""
+    texts = texts.str.strip()
+    if texts.str.contains(r"[^\x01-\x7f]").any():
+        texts = texts.str.strip("\0").str.normalize("NFC")
+        texts = texts if is_id else texts.str.replace(f"[{_SPACES}]", " ", regex=True)
+    return texts.mask(texts.isin(GAPS), "")
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """A column of a caller's table as a file would give it: categorical text."""
+    codes, texts = pd.factorize(column.astype(str).where(column.notna()))
+    return pd.Series(pd.Categorical.from_codes(codes, texts), index=column.index, name=column.name)
+
+
 def as_ids(column: pd.Series, where: str) -> pd.Series:
     """Ids as they are, except that a column of 12.0, 13.0, ... is what a gap made of 12, 13, ..."""
-    if column.dtype.kind == "f" and ((column % 1 == 0) & (column.abs() < 2.0**63) | column.isna()).all():
-        return column.astype("Int64" if column.hasnans else np.int64)
+    if column.dtype.kind == "f":
+        refuse_rounded(column.to_numpy(), f"{where}: {column.name}")
+        if ((column % 1 == 0) | column.isna()).all():
+            return column.astype("Int64" if column.hasnans else np.int64)
     if not is_text(column):
         return column
     texts = distinct(column)
+    if (faulty := rounded(texts)).any():
+        raise cell_error(column, faulty, where, ROUNDED)
     gaps = texts.str.lower().isin(NO_VALUE)
     if not gaps.all() and texts[~gaps].str.fullmatch(r"-?(?:0|[1-9][0-9]*)\.0").all():
         logging.getLogger("curiopt").info(f"{where}: every {column.name} ends in .0; read as whole numbers.")
         return rewrite(column, lambda texts: texts.str.removesuffix(".0"))
     return column
+
+
+def rounded(texts: pd.Series) -> NDArray[np.bool_]:
+    """Which ids were floats, and lost digits, before they became text."""
+    floats = texts.where(texts.str.fullmatch(_FLOAT)).astype("float64[pyarrow]")
+    return ((floats.abs() >= 2.0**53).fillna(False) | texts.str.fullmatch(_CUT)).to_numpy(dtype=bool)
 
 
 def joined(parts: Sequence[pd.Series]) -> pd.Series:
@@ -137,10 +163,12 @@ def id_kinds(column: pd.Series) -> Counter[tuple[str, str]]:
     return Counter({(str(column.name), str(kind)): int(count) for kind, count in totals.items() if count})
 
 
-def warn_of_gaps_as_ids(kinds: Counter[tuple[str, str]], where: str, flag: str | None) -> None:
-    """Among ids that are otherwise numbers, NA is more likely a gap than a name."""
+def warn_of_gaps_as_ids(
+    kinds: Counter[tuple[str, str]], where: str, flag: str | None, users: str | None
+) -> None:
+    """In the column of `users`, or among ids that are otherwise numbers, NA is more likely a gap than a name."""
     for (name, gap), rows in kinds.items():
-        if gap != "number" and kinds[name, "number"] and not kinds[name, "name"]:
+        if gap.lower() in NO_VALUE and (name == users or (kinds[name, "number"] and not kinds[name, "name"])):
             remedy = f"leave those rows out with {flag} '{name} != {gap}'" if flag else "remove those rows"
             message = (
                 f"{where}: {name} is {gap} in {rows:,} rows, which is read as an id. "
@@ -179,17 +207,13 @@ class Numbers:
                 raise InputError(f"{self.where}: {column.name} holds {column.dtype} values, not numbers.")
             return column.to_numpy(dtype=np.float64, na_value=np.nan)
         column = in_use(without_gaps(column))
-        fits = self._fits(distinct(column))
-        readings = {point: _parse(distinct(column), point) for point, fit in fits.items() if fit.all()}
-        if not readings:
-            nearest = max(fits.values(), key=np.count_nonzero)
-            raise cell_error(
-                column, ~nearest, self.where, "which is not a number like the others. Correct it."
-            )
-        return np.append(self._settle(column, readings), np.nan)[column.cat.codes.to_numpy()]
+        return np.append(_parse(distinct(column), self._point(column)), np.nan)[column.cat.codes.to_numpy()]
 
-    def typed(self, column: pd.Series) -> pd.Series:
-        """A further column, for rules: truth values or numbers if every cell is one, and else text."""
+    def typed(self, column: pd.Series, *, merge: bool = False) -> pd.Series:
+        """A further column, for rules: truth values or numbers if every cell is one, and else text.
+
+        Unless they may `merge`, cells such as 1.1 and 1.10 stay text, in a form that rules can still add up.
+        """
         if not is_text(column):
             return column
         values = in_use(without_gaps(column))
@@ -207,6 +231,8 @@ class Numbers:
         except InputError as error:
             warnings.warn(f"{error} Until then the column is text.", CurioptWarning, stacklevel=2)
             return plain(column)
+        if not merge and numbers.nunique() < len(texts):
+            return plain(rewrite(values, lambda texts: _bare(texts, self._point(values))))
         whole = texts.str.fullmatch(f"[-{_MINUS}]?[0-9]+").all()
         return numbers.astype("Int64" if values.hasnans else np.int64) if whole else numbers
 
@@ -214,13 +240,20 @@ class Numbers:
         marks = self.decimal or (".," if texts.str.contains(",").any() or self.delimiter == ";" else ".")
         return {point: texts.str.fullmatch(_STYLES[point]).to_numpy(dtype=bool) for point in marks}
 
-    def _settle(self, column: pd.Series, readings: dict[str, Floats]) -> Floats:
-        first, *others = readings.values()
-        if not others or np.array_equal(first, others[0]):
-            return first
-        differ = first != others[0]
-        if self.delimiter == ";" and not distinct(column).str.contains(".", regex=False).any():
-            return readings[","]
+    def _point(self, column: pd.Series) -> str:
+        """The decimal mark of a column without gaps."""
+        texts = distinct(column)
+        fits = self._fits(texts)
+        points = [point for point, fit in fits.items() if fit.all()]
+        if not points:
+            nearest = max(fits.values(), key=np.count_nonzero)
+            raise cell_error(
+                column, ~nearest, self.where, "which is not a number like the others. Correct it."
+            )
+        if len(points) == 1 or not (differ := _parse(texts, ".") != _parse(texts, ",")).any():
+            return points[0]
+        if self.delimiter == ";" and not texts.str.contains(".", regex=False).any():
+            return ","
         complaint = (
             "which could have decimals or thousands. Name the decimal mark: --decimal , or --decimal ."
         )
@@ -241,7 +274,11 @@ def all_plain(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _parse(texts: pd.Series, point: str) -> Floats:
+    return np.asarray(pa.array(_bare(texts, point).str.replace("+", "", regex=False)).cast(pa.float64()))
+
+
+def _bare(texts: pd.Series, point: str) -> pd.Series:
+    """Numbers without their grouping, and with a point and a plain minus."""
     grouping = _SPACES + ("," if point == "." else ".")
-    bare = texts.str.replace(f"[+{grouping}]", "", regex=True).str.replace(",", ".", regex=False)
-    bare = bare.str.replace(_MINUS, "-", regex=False)
-    return np.asarray(pa.array(bare).cast(pa.float64()))
+    bare = texts.str.replace(f"[{grouping}]", "", regex=True).str.replace(",", ".", regex=False)
+    return bare.str.replace(_MINUS, "-", regex=False)

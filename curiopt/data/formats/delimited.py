@@ -8,8 +8,9 @@ import logging
 import re
 import warnings
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
 import duckdb
 import pyarrow as pa
@@ -18,15 +19,20 @@ from curiopt.data.columns import Wanted, best_header, header_names
 from curiopt.data.formats.cells import Cells, gather
 from curiopt.data.formats.layout import HEADER_SEARCH, Layout
 from curiopt.data.formats.published import BLANKS, LATIN_1, recognise
-from curiopt.data.formats.text import PARSE_ERRORS, blocks, connect, literal, write_copy
+from curiopt.data.formats.text import PARSE_ERRORS, blocks, connect, literal, source, write_copy
 from curiopt.data.limits import MAX_FIELD_LENGTH
 from curiopt.data.writing import GUARDED
 from curiopt.errors import CurioptWarning, InputError
 
 _MAX_LINE = 20 * MAX_FIELD_LENGTH
 _DELIMITERS = (",", "\t", ";", "|", "::")
-# When it pads short rows, DuckDB lets an open quote take the rest of the file. A last row shows that.
+# DuckDB drops, unannounced, all that follows a quote which is never closed. A last row of ours shows that.
 _END = "EndOfCurioptScratchCopy"
+# A line that is blank, or a fence of backticks around pasted text, is no fault however few fields it has.
+_FIRST_REJECT = (
+    "SELECT line, error_type, csv_line FROM reject_errors WHERE trim(csv_line, ?) != '' ORDER BY line LIMIT 1"
+)
+_OPEN_QUOTE = 'a " opens a field and does not close it. Put the field in quotes, and double it.'
 _ON_ONE_LINE = ("user_id", "item_id", "timestamp")
 # The quote, and what stands before a quote within quotes: as in RFC 4180, as Spark writes, and no quoting.
 _DOUBLED, _BACKSLASHED, _PLAIN = ('"', '"'), ('"', "\\"), ("", "")
@@ -58,10 +64,11 @@ def read_delimited(
         body: Iterable[str] = itertools.chain(head[above:], blocks(text))
         if delimiter == BLANKS:
             delimiter, body = "\t", ("\t".join(line.split()) + "\n" for line in itertools.chain(head, text))
-        lines = write_copy(_ended(body), copy)
+        fields = known.fields if known else len(names)
+        lines = write_copy(_ended(body, _END + delimiter * (fields - 1)), copy)
     roles = wanted.find(names, where)
     keys = [sources[name] for role in _ON_ONE_LINE for name in roles.get(role, ())]
-    parser = _Parser(copy, where, delimiter, known.fields if known else len(names), above, lines, keys)
+    parser = _Parser(copy, where, delimiter, fields, above, lines, keys)
     # A header in quotes shows that the writer meant them.
     quoted_header = above > 0 and '"' in head[above - 1]
     table = parser.read(chosen, quotes=layout.quotes and not known, quoted_header=quoted_header)
@@ -77,11 +84,11 @@ def _decoded(stream: io.BufferedReader, layout: Layout) -> IO[str]:
     return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8" if is_utf_8 else "latin-1")
 
 
-def _ended(pieces: Iterable[str]) -> Iterable[str]:
+def _ended(pieces: Iterable[str], row: str) -> Iterable[str]:
     last = "\n"
     for piece in filter(None, pieces):
         yield (last := piece)
-    yield f"{_END}\n" if last.endswith("\n") else f"\n{_END}\n"
+    yield f"{row}\n" if last.endswith("\n") else f"\n{row}\n"
 
 
 def _header(head: list[str], layout: Layout, wanted: Wanted) -> tuple[list[str], str, int]:
@@ -107,14 +114,10 @@ def _delimiter_for(names: list[str], head: list[str], layout: Layout, where: str
     for delimiter, row in rows.items():
         if len(row) >= len(names) and not any(row[len(names) :]):
             return delimiter
-    # Otherwise the first row may be short, as any row may.
-    delimiter = max(rows, key=lambda delimiter: len(rows[delimiter]))
-    if not 1 < len(rows[delimiter]) < len(names):
-        raise InputError(
-            f"{where}: {wanted.flag('--header')} names {len(names)} columns, but the first row has "
-            f"{len(rows[delimiter])}. Name each, or give {wanted.flag('--delimiter')}."
-        )
-    return delimiter
+    raise InputError(
+        f"{where}: {wanted.flag('--header')} names {len(names)} columns, but the first row has "
+        f"{max(map(len, rows.values()))}. Name each, or give {wanted.flag('--delimiter')}."
+    )
 
 
 def _first_row(lines: list[str], delimiter: str) -> tuple[list[str], int]:
@@ -128,11 +131,8 @@ def _first_row(lines: list[str], delimiter: str) -> tuple[list[str], int]:
         return [], 1
 
 
-class _Fault(NamedTuple):
-    """Where a file cannot be parsed, and why. Without a `cause`, a quote opens a field and does not close it."""
-
-    place: str
-    cause: str | None = None
+class _OpenQuoteError(InputError):
+    """A fault that another way of quoting may explain."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -147,63 +147,61 @@ class _Parser:
 
     def read(self, chosen: Mapping[str, str], *, quotes: bool, quoted_header: bool) -> pa.Table:
         """Read with quotes as in RFC 4180. A file that breaks it may still be whole under another quoting."""
-        fault = self._parse(chosen, _DOUBLED if quotes else _PLAIN)
-        if not isinstance(fault, _Fault):
-            return fault
-        if quotes and not isinstance(table := self._parse(chosen, _BACKSLASHED), _Fault):
-            logging.getLogger("curiopt").info(
-                f"{self.where}: within quotes, a backslash is read as an escape."
-            )
-            return table
-        place = f"{self.where}, {fault.place}"
-        if fault.cause:
-            raise InputError(f"{place}: {fault.cause}")
-        if not quoted_header and not isinstance(table := self._parse(chosen, _PLAIN), _Fault):
-            message = f'{place}: a " is not closed, so every " in the file is read as plain text.'
-            warnings.warn(message, CurioptWarning, stacklevel=2)
-            return table
-        raise InputError(
-            f'{place}: a " opens a field and does not close it. Put the field in quotes, and double it.'
-        )
+        try:
+            return self._parse(chosen, _DOUBLED if quotes else _PLAIN)
+        except InputError as fault:
+            with suppress(InputError):
+                if quotes:
+                    table = self._parse(chosen, _BACKSLASHED)
+                    logging.getLogger("curiopt").info(
+                        f"{self.where}: within quotes, a backslash is an escape."
+                    )
+                    return table
+            with suppress(InputError):
+                if isinstance(fault, _OpenQuoteError) and not quoted_header:
+                    table = self._parse(chosen, _PLAIN)
+                    message = (
+                        f'{self.where}: a " is not closed, so every " in the file is read as plain text.'
+                    )
+                    warnings.warn(message, CurioptWarning, stacklevel=2)
+                    return table
+            raise
 
-    def _parse(self, chosen: Mapping[str, str], quoting: tuple[str, str]) -> "pa.Table | _Fault":
+    def _parse(self, chosen: Mapping[str, str], quoting: tuple[str, str]) -> pa.Table:
         columns = [f"{sql} AS f{position}" for position, sql in enumerate(chosen.values())]
+        fields = ", ".join(f"c{position}: 'VARCHAR'" for position in range(self.fields))
+        delimiter, quote, escape = map(literal, (self.delimiter, *quoting))
         try:
             with connect() as database:
-                rows = self._rows(database, quoting)
+                rows = database.sql(
+                    f"FROM read_csv({source(self.copy)}, columns = {{{fields}}}, sep = {delimiter}, "
+                    f"quote = {quote}, escape = {escape}, auto_detect = false, header = false, parallel = false, "
+                    f"max_line_size = {_MAX_LINE}, store_rejects = true)"
+                )
                 selected = rows.project(", ".join([*columns, f"if(c0 = '{_END}', c0, NULL) AS ends"]))
                 table = gather(pa.RecordBatchReader.from_stream(selected))
-                refused = "SELECT line, error_type, csv_line FROM reject_errors ORDER BY line LIMIT 1"
-                if reject := database.execute(refused).fetchone():
-                    return self._fault(*reject)
+                if reject := database.execute(_FIRST_REJECT, [f"{self.delimiter} \t\n\x1a`"]).fetchone():
+                    raise self._fault(*reject)
                 if not (len(table) and table["ends"][-1].is_valid):
-                    return _Fault(f"data row {max(len(table), 1)}")
+                    raise _OpenQuoteError(f"{self.where}, data row {len(table) + 1}: {_OPEN_QUOTE}")
                 if quoting != _PLAIN and len(table) < self.lines:
                     self._warn_of_swallowed_rows(rows)
         except PARSE_ERRORS as error:
-            return _Fault("below the header", f"cannot be read as CSV ({str(error).splitlines()[0]}).")
+            raise InputError(f"{self.where} cannot be read as CSV ({str(error).splitlines()[0]}).") from None
         return table.drop_columns(["ends"]).rename_columns(list(chosen)).slice(0, len(table) - 1)
 
-    def _rows(self, database: duckdb.DuckDBPyConnection, quoting: tuple[str, str]) -> duckdb.DuckDBPyRelation:
-        fields = ", ".join(f"c{position}: 'VARCHAR'" for position in range(self.fields))
-        path, delimiter, quote, escape = map(literal, (str(self.copy), self.delimiter, *quoting))
-        return database.sql(
-            f"FROM read_csv({path}, columns = {{{fields}}}, sep = {delimiter}, quote = {quote}, "
-            f"escape = {escape}, auto_detect = false, header = false, null_padding = true, parallel = false, "
-            f"max_line_size = {_MAX_LINE}, store_rejects = true, rejects_limit = 1)"
-        )
-
-    def _fault(self, line: int, kind: str, text: str) -> _Fault:
+    def _fault(self, line: int, kind: str, text: str) -> InputError:
         """DuckDB's record of the first row that it refused, in our words."""
-        place = f"line {line + self.lines_above}"
+        place = f"{self.where}, line {line + self.lines_above}"
         # A row is too long or too wide either in itself, or because an open quote has taken the lines below.
         if kind == "UNQUOTED VALUE" or ("\n" in text.strip() and text.count('"') % 2):
-            return _Fault(place)
+            return _OpenQuoteError(f"{place}: {_OPEN_QUOTE}")
         causes = {
+            "MISSING COLUMNS": f"fewer than {self.fields} fields. Add the empty ones, or remove the line.",
             "TOO MANY COLUMNS": f"more than {self.fields} fields. Quote text that holds {self.delimiter!r}.",
             "LINE SIZE OVER MAXIMUM": f"a field is above the limit of {MAX_FIELD_LENGTH:,} characters. Shorten it.",
         }
-        return _Fault(place, causes.get(kind, f"cannot be read as CSV ({kind.lower()})."))
+        return InputError(f"{place}: {causes.get(kind, f'cannot be read as CSV ({kind.lower()}).')}")
 
     def _warn_of_swallowed_rows(self, rows: duckdb.DuckDBPyRelation) -> None:
         """Look for a user, item or time of several lines, or another field that begins and ends as rows would."""

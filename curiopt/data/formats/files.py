@@ -116,11 +116,10 @@ def _only_member(path: Path, where: str, stack: ExitStack) -> tuple[Any, Path]:
                 f"{where} holds {len(members)} files: {listing(members, 8)}. Unpack it, and name one."
             )
         return archive.open(members[0]), Path(members[0])
-    except NotImplementedError:
-        cause = "is compressed by a method that Python cannot unpack, such as Deflate64"
     except RuntimeError:
-        cause = "is encrypted with a password"
-    raise InputError(f"{where} {cause}. Unpack it, and name the file.")
+        raise InputError(
+            f"{where} is encrypted, or packed by a method such as Deflate64. Unpack it, and name the file."
+        ) from None
 
 
 def _read_stream(

@@ -1,6 +1,5 @@
 """Parquet files and folders. Each file is read with its own types, and only the wanted columns must agree."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,10 +13,11 @@ import pyarrow.parquet as pq
 
 from curiopt.data.columns import Wanted
 from curiopt.data.formats.cells import TEXT, Cells, compact
-from curiopt.errors import CurioptWarning, InputError
+from curiopt.errors import InputError
 
 _BATCH_ROWS = 1 << 20
 _MAGIC = (b"PAR1", b"PARE")  # At both ends of a file. The second marks an encrypted one.
+_TABLE_LOGS = {"a Delta": "_delta_log", "a Hudi": ".hoodie", "an Iceberg": "metadata/*.metadata.json"}
 _NO_KEY = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -45,7 +45,8 @@ class Columns:
 
     def read(self, part: Part, rows: int = _BATCH_ROWS) -> Iterator[pa.RecordBatch]:
         """A part in batches of at most so many rows, however large its row groups are."""
-        with _reading(self.where), pq.ParquetFile(part.path, buffer_size=1 << 20, pre_buffer=False) as file:
+        options = {"buffer_size": 1 << 20, "pre_buffer": False, "page_checksum_verification": True}
+        with _reading(self.where), pq.ParquetFile(part.path, **options) as file:
             held = file.schema_arrow
             stored = [name for name in self.schema.names if _type_of(name, held) is not None]
             above = sum(file.metadata.row_group(group).num_rows for group in range(min(part.groups)))
@@ -96,6 +97,13 @@ def _files(folder: Path, where: str) -> list[Path]:
     """The data files of a folder. Arrow skips the names that begin with a point or an underscore."""
     listed = ds.dataset(folder, pa.schema([]), format="parquet").files
     files = [Path(name) for name in sorted(listed)]
+    for place in {parent for file in files for parent in file.parents}:
+        for kind, log in _TABLE_LOGS.items():
+            if next(place.glob(log), None):
+                raise InputError(
+                    f"{where} holds files of {kind} table, which keeps deleted and replaced rows in them. "
+                    "Export the table's present rows as plain Parquet."
+                )
     if not files:
         raise InputError(f"{where} is a folder with no Parquet files.")
     for file in files:
@@ -104,9 +112,6 @@ def _files(folder: Path, where: str) -> list[Path]:
                 f"{where} is a folder, and {file.relative_to(folder)} in it is not Parquet. Name one file, or a "
                 "folder of Parquet files alone."
             )
-    if (folder / "_delta_log").is_dir():
-        message = f"{where} is a Delta table. All its files are read, also those that its log has replaced."
-        warnings.warn(message, CurioptWarning, stacklevel=2)
     return files
 
 
@@ -147,13 +152,15 @@ def _type_of(name: str, schema: pa.Schema) -> pa.DataType | None:
 
 
 def _common_type(name: str, schemas: Sequence[pa.Schema]) -> pa.DataType:
-    """One type for a column of all the files: the widest number, a time in UTC, or else text."""
+    """One type for a column of all the files: the widest number, a time, or else text."""
     stored = {_type_of(name, schema) for schema in schemas} - {None, pa.null()}
     kinds = {compact(pa.nulls(0, kind)).type for kind in stored}
     if len(kinds) <= 1:
         return kinds.pop() if kinds else TEXT
     if all(pa.types.is_timestamp(kind) or pa.types.is_date(kind) for kind in kinds):
-        return pa.timestamp("us", "UTC")
+        # As text, times show whether they name a zone, and a mix of both is refused.
+        zones = {"UTC" if getattr(kind, "tz", None) else None for kind in kinds}
+        return pa.timestamp("us", zones.pop()) if len(zones) == 1 else TEXT
     if all(map(pa.types.is_integer, kinds)):  # No type holds every unsigned and every negative integer.
         return TEXT if pa.uint64() in kinds else pa.int64()
     return pa.float64() if all(pa.types.is_integer(k) or pa.types.is_floating(k) for k in kinds) else TEXT
@@ -174,6 +181,13 @@ def _column(batch: pa.RecordBatch, name: str, part: Part, above: int) -> pa.Arra
 def _conformed(column: pa.Array, kind: pa.DataType) -> pa.Array:
     if column.null_count == len(column):
         return pa.nulls(len(column), kind)
+    if kind == TEXT and pa.types.is_floating(column.type):
+        # 1e13 is the id 10000000000000. A float too large to be exact keeps its exponent, and is refused as an id.
+        exact = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**53))
+        digits = pc.if_else(exact, column, None).cast(pa.int64()).cast(pa.string())
+        return pc.coalesce(
+            digits, pc.if_else(pc.is_nan(column), None, column).cast(pa.string())
+        ).dictionary_encode()
     if kind == TEXT and column.type != TEXT:
         return column.cast(pa.string()).dictionary_encode()
     return column.cast(kind, safe=not pa.types.is_timestamp(kind))

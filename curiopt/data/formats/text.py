@@ -37,6 +37,11 @@ def write_copy(pieces: Iterable[str], copy: Path) -> int:
     return lines
 
 
+def source(copy: Path) -> str:
+    """The copy as the first arguments of a reader in SQL. A folder called key=value would else become a column."""
+    return f"{literal(str(copy))}, hive_partitioning = false"
+
+
 def literal(text: str) -> str:
     """Text as a constant in SQL."""
     return "'{}'".format(text.replace("'", "''"))

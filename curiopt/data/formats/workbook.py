@@ -3,11 +3,13 @@
 import itertools
 import warnings
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
 
 import openpyxl
 import pyarrow as pa
+from openpyxl.cell.read_only import EMPTY_CELL
 
 from curiopt.data.columns import Wanted, best_header, header_names, listing
 from curiopt.data.formats.cells import Cells, compact
@@ -26,7 +28,7 @@ def read_workbook(path: Path, where: str, layout: Layout, wanted: Wanted) -> Cel
         try:
             _refuse_other_kinds(stream, where)
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-            return _read_book({sheet.title: sheet for sheet in book.worksheets}, where, layout, wanted)
+            return _read_book({sheet.title: sheet for sheet in book.worksheets}, path, where, layout, wanted)
         except (InputError, MemoryError, Warning, zipfile.BadZipFile):
             raise
         except Exception as error:  # openpyxl has no class for what it cannot parse.
@@ -44,7 +46,7 @@ def _refuse_other_kinds(stream: IO[bytes], where: str) -> None:
     raise InputError(f"{where} is {kind}, which is not read. Save it as a plain Excel Workbook, or as CSV.")
 
 
-def _read_book(sheets: dict[str, Any], where: str, layout: Layout, wanted: Wanted) -> Cells:
+def _read_book(sheets: dict[str, Any], path: Path, where: str, layout: Layout, wanted: Wanted) -> Cells:
     if not sheets:
         raise InputError(f"{where} has no sheet of cells.")
     if layout.sheet is not None and layout.sheet not in sheets:
@@ -55,11 +57,39 @@ def _read_book(sheets: dict[str, Any], where: str, layout: Layout, wanted: Wante
     names, above = headers[title]
     places = {name: names.index(name) for name in wanted.select(names, where, headerless=above > 0)}
     texts: dict[str, list[str | None]] = {name: [] for name in places}
-    for row in sheets[title].iter_rows(min_row=above + 1, max_col=len(names), values_only=True):
+    valueless: dict[str, str] = {}
+    for row in sheets[title].iter_rows(min_row=above + 1, max_col=len(names)):
         for name, place in places.items():
-            texts[name].append(None if row[place] is None else id_text(row[place]))
+            texts[name].append(_text(cell := row[place]))
+            # A formula whose saved result is the empty text has the type str.
+            if cell.value is None and cell is not EMPTY_CELL and cell.data_type != "str":
+                valueless[cell.coordinate] = name
+    if valueless:
+        _refuse_formulas(path, title, valueless, where)
     columns = {name: compact(pa.array(cells, pa.string())) for name, cells in texts.items()}
     return Cells(pa.table(columns), names, sheet=True)
+
+
+def _text(cell: Any) -> str | None:
+    """An error such as #N/A is a gap. A float too large to be exact keeps its exponent, and is refused as an id."""
+    if cell.value is None or cell.data_type == "e":
+        return None
+    return (
+        str(cell.value) if isinstance(cell.value, float) and abs(cell.value) >= 2**53 else id_text(cell.value)
+    )
+
+
+def _refuse_formulas(path: Path, title: str, valueless: Mapping[str, str], where: str) -> None:
+    """openpyxl gives either results or formulas, so only a second reading tells an empty cell from a lost result."""
+    with path.open("rb") as stream:
+        sheet = openpyxl.load_workbook(stream, read_only=True)[title]
+        sheet.reset_dimensions()
+        for cell in itertools.chain.from_iterable(sheet.iter_rows()):
+            if cell.data_type == "f" and cell.coordinate in valueless:
+                raise InputError(
+                    f"{where}: {valueless[cell.coordinate]} in cell {cell.coordinate} is a formula with no saved "
+                    "result. Open the workbook in a spreadsheet program, and save it again."
+                )
 
 
 def _header(sheet: Any, layout: Layout, wanted: Wanted) -> tuple[list[str], int]:
