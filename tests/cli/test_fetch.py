@@ -146,3 +146,20 @@ def test_a_refused_certificate_is_named_with_its_cause(fetch, tmp_path):
     assert code == 1
     assert "its certificate was refused: self" in err  # OpenSSL's words: self-signed certificate
     assert "--mirror" in err
+
+
+def test_an_edited_file_is_not_replaced(fetch, tmp_path):
+    fetch("ml-1m")
+    (edited := tmp_path / "my data" / "ml-1m" / "movies.dat").write_text("mine")
+    code, _, err = fetch("ml-1m")
+    assert (code, edited.read_text()) == (1, "mine")
+    assert "movies.dat was changed" in err
+
+
+def test_an_error_page_is_not_kept_as_the_archive(fetch, server, tmp_path):
+    (server.site / "ml-latest-small.zip").write_text("<html>Try later</html>")
+    code, _, err = fetch("ml-latest-small")
+    assert (code, list((tmp_path / "my data" / "ml-latest-small").iterdir())) == (1, [])
+    assert "discarded" in err
+    pack(server.site / "ml-latest-small.zip", FILES["ml-latest-small"])
+    assert fetch("ml-latest-small")[0] == 0

@@ -6,7 +6,7 @@ import pytest
 
 import curiopt
 from curiopt import cluster
-from curiopt.cluster import blocks, partitions, tasks
+from curiopt.cluster import blocks, partitions
 from curiopt.data import simulate
 
 
@@ -14,7 +14,11 @@ from curiopt.data import simulate
 def client():
     """Two worker processes on loopback. One that is killed is replaced."""
     distributed = pytest.importorskip("distributed", reason="needs the dask extra")
-    with tasks.local_cluster(2) as workers, distributed.Client(workers, set_as_default=False) as client:
+    # Without TLS, so that a command can join it by its address alone.
+    workers = distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0", silence_logs=50
+    )
+    with workers, distributed.Client(workers, set_as_default=False) as client:
         yield client
 
 

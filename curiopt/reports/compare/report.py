@@ -182,7 +182,11 @@ def _breaking(results: pd.DataFrame) -> Iterator[str]:
 
 
 def _trouble_table(results: pd.DataFrame) -> pd.DataFrame:
-    rows = results[results["status"].isin((*FAILED, "unsupported", "unknown"))]
+    # A user's instance is named by their id, which may be an address. The page gives its number instead.
+    names = results["instance"].astype(str)
+    numbers = pd.Series(pd.factorize(names)[0] + 1, results.index).astype(str)
+    rows = results.assign(instance=names.mask(names.str.startswith("user-"), "user no. " + numbers))
+    rows = rows[rows["status"].isin((*FAILED, "unsupported", "unknown"))]
     groups = rows.groupby(["solver", "status"], sort=False)
     return groups.agg(
         solves=("instance", "size"), first=("instance", "first"), note=("note", "first")
