@@ -1,5 +1,6 @@
 """The manual's Python examples run, its settings files load, and its links lead somewhere."""
 
+import pkgutil
 import re
 from pathlib import Path
 
@@ -51,3 +52,18 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             ]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_names_that_a_page_shows_exist(page):
+    text = page.read_text(encoding="utf-8")
+    names = set(re.findall(r"`(curiopt(?:_solvers)?(?:\.\w+)+)", text))
+    assert [name for name in names if not exists(name)] == []
+
+
+def exists(name):
+    try:
+        pkgutil.resolve_name(name)
+    except (ImportError, AttributeError):
+        return False
+    return True

@@ -8,7 +8,7 @@ import pytest
 import curiopt
 from curiopt import GroupCap, Problem
 from curiopt_solvers import families
-from curiopt_solvers.cvxpy import relaxation
+from curiopt_solvers.backends.cvxpy import relaxation
 from tests.solvers.oracles import by_table, feasible
 
 SHAPES = {

@@ -7,7 +7,7 @@ import pytest
 
 import curiopt
 from curiopt import GroupCap, Problem, Row
-from curiopt_solvers.cvxpy import relaxation
+from curiopt_solvers.backends.cvxpy import relaxation
 from tests.solvers import mixes
 from tests.solvers.test_linear import feed_like
 

@@ -1,8 +1,4 @@
-"""What a program holds besides its values, weights, k and budget, as JSON text.
-
-A key is written only where it is needed, except for the four that release 0.1.0 knows. That release refuses a key
-that it does not know, so it never takes a program for a simpler one.
-"""
+"""What a program holds besides its values, weights, k and budget, as JSON text."""
 
 import json
 import math
@@ -11,8 +7,7 @@ from typing import Any
 from curiopt_solvers.program.constraints import Allowance, GroupCap, Penalty, RankCap, Row
 from curiopt_solvers.program.problem import Problem
 
-_FIRST_KEYS = ("caps", "rows", "pinned", "banned")
-_KEYS = (*_FIRST_KEYS, "order", "allowances", "penalties", "vectors")
+_KEYS = ("caps", "rows", "pinned", "banned", "order", "allowances", "penalties", "vectors")
 _KINDS: dict[str, type[Row | GroupCap | RankCap]] = {"row": Row, "cap": GroupCap, "order": RankCap}
 
 
@@ -28,7 +23,7 @@ def written(problem: Problem) -> str:
         "penalties": [_fields(penalty) for penalty in problem.penalties],
         "vectors": [] if problem.vectors is None else problem.vectors.tolist(),
     }
-    return json.dumps({key: part for key, part in parts.items() if part or key in _FIRST_KEYS})
+    return json.dumps({key: part for key, part in parts.items() if part})
 
 
 def arguments(text: str | None) -> dict[str, Any]:
