@@ -70,7 +70,7 @@ def compare(folder, name, test):
     for label, source in (UNSEEN if liked else WITH_PAST | UNSEEN).items():
         fitted = pipeline.fit_recommender(earlier, curiosity, source, seed=0)
         scored = fitted.curiosity.score(pipeline.propose(fitted, source, users=later.users.ids))
-        result = curiopt.rerank(scored, k=K)
+        result = curiopt.rerank(scored, **fitted.suited(curiopt.Settings(k=K)).options())
         both = (
             figures(lists, fitted.curiosity, later) for lists in (scored[scored["rank"] <= K], result.lists)
         )

@@ -56,9 +56,7 @@ class ColumnCache:
         table, part = ColumnCache(frame), ColumnCache(frame.take(changed))
         for key, old in self._readings.copy().items():
             name, reader, arguments, _ = key
-            if not isinstance(
-                old, NamedGroups | np.ndarray
-            ):  # It is of the whole column, and not of each row.
+            if reader in (readers.spells_false, readers.spellings):  # They are not of each row.
                 continue
             with contextlib.suppress(ValueError):
                 fresh = part.read(name, reader, *arguments)

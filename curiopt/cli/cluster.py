@@ -60,7 +60,12 @@ def rerank(
         bool(model or events),
     )
     # A missing file or column is refused before the fit.
-    check_stimuli(Reader(source, "candidates").roles, candidates, settings, computed=computed)
+    check_stimuli(
+        Reader(source, "candidates", lower_is_better=settings.lower_is_better).roles,
+        candidates,
+        settings,
+        computed=computed,
+    )
     if not computed:
         refuse_what_needs_a_log(settings, serving.at)
     solving: dict[str, Any] = _solving(serving, settings) | {

@@ -45,6 +45,7 @@ def demo(
     from curiopt.data.simulation import simulate
     from curiopt.data.writing import write_tables
     from curiopt.reranking.rerank import rerank
+    from curiopt.reranking.settings import Settings
 
     events, items = simulate(seed=seed)
     log = as_log(events)
@@ -54,7 +55,7 @@ def demo(
         candidates = pipeline.propose(fitted, {})
     with stage("Reranking"):
         scored = fitted.curiosity.score(candidates)
-        result = rerank(scored, k=K)
+        result = rerank(scored, **fitted.suited(Settings(k=K)).options())
     before = scored[scored["rank"] <= K]
     if output is not None:
         output.mkdir(parents=True, exist_ok=True)

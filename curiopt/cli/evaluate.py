@@ -40,7 +40,7 @@ def evaluate(
     evaluation.check(settings, models, own=own, metric=study.metric, min_gain=study.min_gain)
     folder.check(FILES, [events, files.items, program.file, study.candidates_file])
     found = evaluation.evaluate(
-        **study.read(events, files, curiosity), models=models, settings=settings, seed=seed
+        **study.read(events, files, curiosity, settings), models=models, settings=settings, seed=seed
     )
     console.print_table(in_brief(found.results), formats=FORMATS)
     console.out.print()

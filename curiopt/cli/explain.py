@@ -10,7 +10,7 @@ from curiopt.cli import console
 from curiopt.cli.candidates import PastItems, RecommenderFlags
 from curiopt.cli.curiosity import CuriosityFlags
 from curiopt.cli.inputs import FileFlags
-from curiopt.cli.program import ProgramFlags
+from curiopt.cli.program import ProgramFlags, check_scores
 from curiopt.cli.serving import Seed, ServingFlags
 from curiopt.cli.study import CandidatesFile, FolderFlags, ScoreColumn, TimeLimit, WorkLimit, check_own
 from curiopt.errors import InputError
@@ -57,6 +57,7 @@ def explain(
         raise InputError("--candidates-file is taken as it is. Leave the flags that make candidates out.")
     settings = program.settings()
     settings = dataclasses.replace(settings, candidates=candidates.over(settings.candidates, past_items))
+    check_scores(score_column, settings)
     pipeline.check_source(settings.candidates)
     options: dict[str, Any] = {"time_limit": time_limit, "work_limit": work_limit}
     solving(**options)
@@ -69,7 +70,10 @@ def explain(
         found = explanation.explain_recommendation(model, log, user, settings, seed=seed, **options)
     else:
         table = files.load_candidates(
-            candidates_file, score_column=score_column, beside_log=events is not None
+            candidates_file,
+            score_column=score_column,
+            beside_log=events is not None,
+            lower_is_better=settings.lower_is_better,
         )
         fitted = None if events is None else curiosity.fit(events, files, seed=seed)[0]
         items = files.load_items() if fitted is None else None

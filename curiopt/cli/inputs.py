@@ -3,6 +3,7 @@
 import csv
 import io
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -148,8 +149,19 @@ class FileFlags:
 
     def load(self, events: Path) -> "tuple[pd.DataFrame, pd.DataFrame | None]":
         """The events, without a timestamp if `timeless`, and the item table or the log's own artists and tags."""
-        from curiopt.data.cleaning.cleaner import Cleaner, Options
         from curiopt.data.cleaning.item_table import items_in_log
+
+        log, items, roles = self.load_apart(events)
+        if items is None:
+            both = shlex.quote(f"{roles.get('artist')},{roles['item_id']}")
+            items = items_in_log(log, str(events), f" If they only share a name, give --item-column {both}.")
+        return log.drop(columns=["artist", "tags"], errors="ignore"), items
+
+    def load_apart(
+        self, events: Path, columns: Sequence[str] = ()
+    ) -> "tuple[pd.DataFrame, pd.DataFrame | None, dict[str, str]]":
+        """The events, with their artists and tags if there is no --items; that table; and each role's column."""
+        from curiopt.data.cleaning.cleaner import Cleaner, Options
         from curiopt.data.reading import read_table
 
         items = self.load_items()
@@ -164,15 +176,11 @@ class FileFlags:
             need_times=True,
             where=self.where or (),
             exclude_items=self.excluded(),
-            columns=(),
+            columns=columns,
             **(self._described() if items is None else {"artist_column": IGNORE, "tags_column": IGNORE}),
         )
         cleaner = Cleaner("events", str(events), options)
-        log = read_table(events, self._layout(""), cleaner)
-        if items is None:
-            both = shlex.quote(f"{cleaner.roles.get('artist')},{cleaner.roles['item_id']}")
-            items = items_in_log(log, str(events), f" If they only share a name, give --item-column {both}.")
-        return log.drop(columns=["artist", "tags"], errors="ignore"), items
+        return read_table(events, self._layout(""), cleaner), items, cleaner.roles
 
     def load_items(self) -> "pd.DataFrame | None":
         """The table of --items, if it was given, with the `further` columns."""

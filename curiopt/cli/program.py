@@ -115,7 +115,7 @@ class ProgramFlags(RuleFlags):
             "--theta",
             metavar="SHARE",
             text="Weight of curiousness against relevance.",
-            default="0.5, or 0.3 under exp",
+            default="0.5, or 0.305 under exp",
         ),
     ] = None
     c: Annotated[

@@ -11,13 +11,15 @@ from curiopt.cli import console
 from curiopt.cli.candidates import RecommenderFlags
 from curiopt.cli.curiosity import CuriosityFlags
 from curiopt.cli.inputs import FileFlags, split_list
-from curiopt.cli.program import number_or_none
+from curiopt.cli.program import check_scores, number_or_none
 from curiopt.data.overwriting import check_ours, refuse_overwriting
 from curiopt.errors import InputError
 from curiopt.progress import stage
 
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+    from curiopt.reranking.settings import Settings
 
 
 def _flag(*names: str, metavar: str, text: str, panel: str, **more: Any) -> Any:
@@ -127,6 +129,15 @@ class StudyFlags:
             "--min-gain", metavar="SHARE", text="A smaller relative gain is called trivial.", panel=_VERDICT
         ),
     ] = 0.02
+    grade: Annotated[
+        str | None,
+        _flag(
+            "--grade-column",
+            metavar="NAME",
+            text="A test event's grade: 0 is no hit, and nDCG uses it.",
+            panel=_VERDICT,
+        ),
+    ] = None
     split: Annotated[
         str,
         _flag(
@@ -183,9 +194,11 @@ class StudyFlags:
         check_period(own, self.made_at, self.split, self.test, self.test_from)
         check_split(self.split, self.test, self.test_from)
 
-    def read(self, events: Path, files: FileFlags, curiosity: CuriosityFlags) -> dict[str, Any]:
+    def read(
+        self, events: Path, files: FileFlags, curiosity: CuriosityFlags, settings: "Settings"
+    ) -> dict[str, Any]:
         """The files and the flags, as the arguments that `evaluate` and `tune` both take."""
-        from curiopt.data.log import as_log
+        from curiopt.studies.evaluate.holdout import read_events
 
         given = {
             name: value
@@ -197,14 +210,20 @@ class StudyFlags:
             "made_at": _time(self.made_at, "--made-at"),
         }
         given |= {"curiosity": curiosity.model(), "derive_tags": curiosity.derive_tags}
+        check_scores(self.score_column, settings)
         files.check(events, self.candidates_file)
         with stage("Reading"):
             if self.candidates_file is not None:
                 given["candidates"] = files.load_candidates(
-                    self.candidates_file, score_column=self.score_column, beside_log=True
+                    self.candidates_file,
+                    score_column=self.score_column,
+                    beside_log=True,
+                    lower_is_better=settings.lower_is_better,
                 )
-            table, items = files.load(events)
-            return {"events": as_log(table), "items": items, **given}
+            table, items, roles = files.load_apart(events, [self.grade] if self.grade else [])
+            # The reader gives a column that has a role, such as the rating, that role's name.
+            given["grade"] = next((role for role, name in roles.items() if name == self.grade), self.grade)
+            return {"events": read_events(table, items, given["grade"]), "items": items, **given}
 
 
 def _time(text: str | None, flag: str) -> object:

@@ -104,7 +104,7 @@ def tune(
         test=study.test,
     )
     folder.check(FILES, [events, files.items, program.file, study.candidates_file])
-    given = study.read(events, files, curiosity)
+    given = study.read(events, files, curiosity, settings)
     tuned = tuning.tune(
         **given, **swept, settings=settings, keep=keep, floors=floors, validation=validation, seed=seed
     )

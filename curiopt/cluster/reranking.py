@@ -79,7 +79,8 @@ def rerank(
         How many parts the users are split into, rounded up to a multiple of the model's. By default each has about
         two million candidates. The number changes no list.
     **settings
-        k, theta, c, rules, terms, relevance, on_infeasible, on_conflict, slack and objective, as in `curiopt.rerank`.
+        k, theta, c, rules, terms, relevance, on_infeasible, on_conflict, lower_is_better, slack and objective, as in
+        `curiopt.rerank`.
 
     Returns
     -------
@@ -98,7 +99,7 @@ def rerank(
     given = Given.of(model, items, at, shown, history)
     source: Reader | pd.DataFrame
     if isinstance(candidates, Source | str | os.PathLike):
-        source = Reader(candidates, "candidates")
+        source = Reader(candidates, "candidates", lower_is_better=program.lower_is_better)
     else:
         source = as_frame(candidates, "candidates")
     inputs = [

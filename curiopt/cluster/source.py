@@ -14,6 +14,7 @@ from curiopt.data.atomic import PathLike
 from curiopt.data.cleaning.cleaner import Cleaner, Notes, Options
 from curiopt.data.columns import IGNORE, Wanted
 from curiopt.data.formats import parquet
+from curiopt.data.scores import check_direction
 from curiopt.errors import InputError
 
 
@@ -94,7 +95,13 @@ class PieceReader:
 class Reader:
     """On the client: a source whose columns and row groups have been found."""
 
-    def __init__(self, source: Source | PathLike, kind: Literal["events", "candidates"]) -> None:
+    def __init__(
+        self,
+        source: Source | PathLike,
+        kind: Literal["events", "candidates"],
+        *,
+        lower_is_better: bool | None = None,
+    ) -> None:
         if not isinstance(source, Source | str | os.PathLike):
             raise InputError(
                 f"A cluster reads {kind} from Parquet, not from a {type(source).__name__}. Give a path."
@@ -115,7 +122,10 @@ class Reader:
                 tags_column=IGNORE,
                 columns=(),
             )
-        self.cleaner = Cleaner(kind, self.where, options, whole=False)
+        check_direction(source.score_column, lower_is_better, "lower_is_better=True, or False")
+        self.cleaner = Cleaner(
+            kind, self.where, replace(options, lower_is_better=lower_is_better), whole=False
+        )
         if not path.exists():
             raise InputError(f"{self.where}: no such file.")
         if not parquet.is_parquet(path):

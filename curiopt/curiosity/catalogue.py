@@ -18,8 +18,9 @@ from curiopt.curiosity.settings import CuriositySettings
 from curiopt.curiosity.vocabulary import GrowingVocabulary
 from curiopt.data.cleaning.item_table import as_items
 from curiopt.data.ids import Codes, Vocabulary, encode, id_text
+from curiopt.data.labels import distinct_cells, holds_ids, label, listed
 from curiopt.data.tables import require_columns
-from curiopt.errors import CurioptWarning
+from curiopt.errors import CurioptWarning, InputError
 
 # Columns that scoring and reranking write, which a column of the item table must not pass for.
 _RESERVED = frozenset(
@@ -89,9 +90,13 @@ class Catalogue:
 
         keys[codes, ARTIST:] = -1
         if settings.artist_column in rows:
-            keys[codes, ARTIST:FIRST_TAG] = _label_keys(rows[settings.artist_column], ARTIST, key_of)
+            keys[codes, ARTIST:FIRST_TAG] = _label_keys(
+                rows[settings.artist_column], settings.artist_column, ARTIST, key_of
+            )
         if settings.tags_column in rows:
-            keys[codes, FIRST_TAG:] = _label_keys(rows[settings.tags_column], FIRST_TAG, key_of)
+            keys[codes, FIRST_TAG:] = _label_keys(
+                rows[settings.tags_column], settings.tags_column, FIRST_TAG, key_of
+            )
         kept = grown.described[~grown.described.index.isin(rows.index)]
         described = pd.concat([kept, rows]) if len(kept) else rows
         table = described.reindex(pd.RangeIndex(len(keys)))
@@ -126,7 +131,7 @@ class Catalogue:
         completed = np.zeros(len(items), np.bool_)
         for kind, name in ((ARTIST, settings.artist_column), (FIRST_TAG, settings.tags_column)):
             if name in columns and len(rows := (unseen & (keys[:, kind] < 0)).nonzero()[0]):
-                given = _label_keys(columns[name].take(rows, axis=0), kind, key_of)
+                given = _label_keys(columns[name].take(rows, axis=0), name, kind, key_of)
                 keys[rows, kind : kind + given.shape[1]] = given
                 completed[rows] |= given[:, 0] >= 0
         return completed.nonzero()[0], keys[completed]
@@ -147,24 +152,19 @@ def _rows_by_id(items: pd.DataFrame, settings: CuriositySettings) -> tuple[pd.Da
     return rows.iloc[np.unique(codes, return_index=True)[1]], ids
 
 
-def _label_keys(column: Any, kind: int, key_of: Callable[[int, str], int]) -> NDArray[np.int32]:
+def _label_keys(column: Any, name: str, kind: int, key_of: Callable[[int, str], int]) -> NDArray[np.int32]:
     """The keys of the names in each cell of a Series or array, padded with -1. Each distinct cell is read once."""
-    if column.dtype == object or column.ndim > 1 or isinstance(column.dtype, pd.ArrowDtype):
-        cells = (tuple(cell) if isinstance(cell, list | np.ndarray) else cell for cell in column)
-        column = np.fromiter((frozenset(c) if isinstance(c, set) else c for c in cells), object, len(column))
-    positions, distinct = pd.factorize(column)
+    try:
+        positions, distinct = distinct_cells(column)
+    except InputError as error:
+        raise InputError(f"the column {name} cannot be used: {error}.") from None
+    as_key = id_text if holds_ids(name) else label
     width = 1 if kind == ARTIST else MAX_TAGS
     # The spare last row serves the missing cells, whose position is -1.
     keys = np.full((len(distinct) + 1, width), -1, dtype=np.int32)
     for row, cell in enumerate(distinct):
-        names = [id_text(cell)] if kind == ARTIST else _tag_names(cell)
-        for place, name in enumerate([name for name in names if name.strip()][:width]):
-            keys[row, place] = key_of(kind, name)
+        names = list(dict.fromkeys(map(as_key, listed(cell, "|"))))
+        # Several artists are one act, in whichever order they are named.
+        for place, own in enumerate(["|".join(sorted(names))] if names and kind == ARTIST else names[:width]):
+            keys[row, place] = key_of(kind, own)
     return keys[positions]
-
-
-def _tag_names(cell: Any) -> list[str]:
-    if isinstance(cell, frozenset):
-        cell = tuple(sorted(cell, key=id_text))
-    names = cell if isinstance(cell, tuple) else id_text(cell).split("|")
-    return list(dict.fromkeys(id_text(name).strip() for name in names if not pd.isna(name)))

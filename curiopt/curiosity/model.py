@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from curiopt.candidates.request import given_columns, listed_ids
 from curiopt.curiosity import artists, coverage, storage
+from curiopt.curiosity.log_labels import log_and_items, own_items
 from curiopt.curiosity.profiles import event_table, profile_table
 from curiopt.curiosity.scoring import LiveScores, score_request, score_table
 from curiopt.curiosity.settings import CuriositySettings, read_period
@@ -125,7 +126,7 @@ class CuriosityModel:
         Parameters
         ----------
         events, items : table
-            pandas, Polars or Arrow tables.
+            pandas, Polars or Arrow tables. Without `items`, the events' own artist and tags describe the items.
         period : (start, end), optional
             Curves are fitted to the events with start <= time < end, and by default to the later half of each
             user's. Events outside the period still count as history.
@@ -134,8 +135,9 @@ class CuriosityModel:
         -------
         The model itself.
         """
-        items = None if items is None else as_frame(items, "items")
-        snapshot = Snapshot.empty(self._settings, read_period(period)).grown(as_log(events), items)
+        snapshot = Snapshot.empty(self._settings, read_period(period)).grown(
+            *log_and_items(events, items, self._settings)
+        )
         coverage.report_fit(snapshot.tally, first_plays=bool(self._settings.first_plays))
         with _writers.setdefault(self, threading.Lock()):
             self._snapshot = snapshot
@@ -151,7 +153,8 @@ class CuriosityModel:
         ----------
         new_events : table or None
         items : table, optional
-            Its rows add items or replace what was known of them.
+            Its rows add items or replace what was known of them. Without it, the events' own artist and tags
+            describe the items that have no row yet.
 
         Returns
         -------
@@ -162,7 +165,17 @@ class CuriosityModel:
         log = None if new_events is None or not len(new_events) else as_log(new_events)
         items = None if items is None else as_frame(items, "items")
         with _writers.setdefault(self, threading.Lock()):
-            self._snapshot = self._fitted().grown(log, items)
+            snapshot = self._fitted()
+            if (
+                items is None
+                and log
+                and new_events is not None
+                and (own := own_items(new_events, self._settings)) is not None
+            ):
+                catalogue = snapshot.catalogue
+                new = ~np.isin(catalogue.items.codes(own["item_id"]), catalogue.described.index)
+                items = own[new] if new.any() else None
+            self._snapshot = snapshot.grown(log, items)
         return self
 
     def score(self, candidates: Table, *, at: object = None, terms: bool = False) -> pd.DataFrame:

@@ -1,21 +1,21 @@
 """How well lists foresee a test log.
 
 Each metric returns a value for every user of `test`, so a short or missing list counts against the mean.
-Recall, average precision, reciprocal rank and nDCG are those of trec_eval, with every test item relevant.
+Recall, average precision, reciprocal rank and nDCG are those of trec_eval. Without grades, each test item counts.
 """
 
 import numpy as np
 import pandas as pd
 
 from curiopt.arguments import count
-from curiopt.data.log import Events
-from curiopt.data.tables import Table
+from curiopt.data.log import Events, Log
+from curiopt.data.tables import Table, as_frame
 from curiopt.metrics.listed import Listed, by_user
-from curiopt.metrics.pairs import Pairs
+from curiopt.metrics.pairs import Pairs, grades_in
 from curiopt.metrics.per_user import Hits
 
 
-def precision(lists: Table, test: Events, *, k: int) -> "pd.Series[float]":
+def precision(lists: Table, test: Events, *, k: int, grade: str | None = None) -> "pd.Series[float]":
     """P@K: the number of a user's first k items that they have in `test`, over k.
 
     Parameters
@@ -27,6 +27,8 @@ def precision(lists: Table, test: Events, *, k: int) -> "pd.Series[float]":
         The later events, with user_id and item_id.
     k : int
         The length of a list.
+    grade : str, optional
+        A column of `test`. An item whose grade is 0 or less is no hit. Of several rows, the highest grade counts.
 
     Returns
     -------
@@ -40,18 +42,18 @@ def precision(lists: Table, test: Events, *, k: int) -> "pd.Series[float]":
     >>> precision(lists, test, k=2).to_dict()
     {1: 0.5, 2: 0.0}
     """
-    truth = Pairs(test)
+    truth = _truth(test, grade)
     return by_user(_hits(lists, truth, k).precision(), truth.users, "precision")
 
 
-def recall(lists: Table, test: Events, *, k: int) -> "pd.Series[float]":
+def recall(lists: Table, test: Events, *, k: int, grade: str | None = None) -> "pd.Series[float]":
     """Recall@K: the share of a user's distinct test items that are among their first k.
 
     With one test item for each user, its mean is the hit rate.
 
     Parameters
     ----------
-    lists, test, k
+    lists, test, k, grade
         As in `precision`.
 
     Returns
@@ -65,18 +67,18 @@ def recall(lists: Table, test: Events, *, k: int) -> "pd.Series[float]":
     >>> recall(lists, pd.DataFrame({"user_id": 1, "item_id": ["b", "c"]}), k=1).to_dict()
     {1: 0.5}
     """
-    truth = Pairs(test)
+    truth = _truth(test, grade)
     return by_user(_hits(lists, truth, k).recall(), truth.users, "recall")
 
 
-def average_precision(lists: Table, test: Events, *, k: int) -> "pd.Series[float]":
+def average_precision(lists: Table, test: Events, *, k: int, grade: str | None = None) -> "pd.Series[float]":
     """AP@K: the sum of the precision at each hit's rank, over the number of test items. Its mean is MAP.
 
     This is trec_eval's `map_cut`. Some libraries divide by at most k, and so give larger values.
 
     Parameters
     ----------
-    lists, test, k
+    lists, test, k, grade
         As in `precision`.
 
     Returns
@@ -90,16 +92,16 @@ def average_precision(lists: Table, test: Events, *, k: int) -> "pd.Series[float
     >>> average_precision(lists, pd.DataFrame({"user_id": 1, "item_id": ["b", "c"]}), k=2).to_dict()
     {1: 0.25}
     """
-    truth = Pairs(test)
+    truth = _truth(test, grade)
     return by_user(_hits(lists, truth, k).average_precision(), truth.users, "average_precision")
 
 
-def reciprocal_rank(lists: Table, test: Events, *, k: int) -> "pd.Series[float]":
+def reciprocal_rank(lists: Table, test: Events, *, k: int, grade: str | None = None) -> "pd.Series[float]":
     """RR@K: one over the rank of the first hit, or 0 without one. Its mean is MRR.
 
     Parameters
     ----------
-    lists, test, k
+    lists, test, k, grade
         As in `precision`.
 
     Returns
@@ -113,16 +115,18 @@ def reciprocal_rank(lists: Table, test: Events, *, k: int) -> "pd.Series[float]"
     >>> reciprocal_rank(lists, pd.DataFrame({"user_id": 1, "item_id": ["b", "c"]}), k=2).to_dict()
     {1: 0.5}
     """
-    truth = Pairs(test)
+    truth = _truth(test, grade)
     return by_user(_hits(lists, truth, k).reciprocal_rank(), truth.users, "reciprocal_rank")
 
 
-def ndcg(lists: Table, test: Events, *, k: int) -> "pd.Series[float]":
-    """nDCG@K: the sum of ``1 / log2(1 + rank)`` over hits, over that of the best possible list.
+def ndcg(lists: Table, test: Events, *, k: int, grade: str | None = None) -> "pd.Series[float]":
+    """nDCG@K: the sum of ``grade / log2(1 + rank)`` over hits, over that of the best possible list.
+
+    Without `grade`, each hit's is 1.
 
     Parameters
     ----------
-    lists, test, k
+    lists, test, k, grade
         As in `precision`.
 
     Returns
@@ -140,18 +144,18 @@ def ndcg(lists: Table, test: Events, *, k: int) -> "pd.Series[float]":
     >>> ndcg(lists, pd.DataFrame({"user_id": [1], "item_id": ["a"]}), k=3).to_dict()
     {1: 0.5}
     """
-    truth = Pairs(test)
+    truth = _truth(test, grade)
     return by_user(_hits(lists, truth, k).ndcg(), truth.users, "ndcg")
 
 
 def serendipity(
-    lists: Table, test: Events, training: Events, *, k: int, expected: int = 100
+    lists: Table, test: Events, training: Events, *, k: int, expected: int = 100, grade: str | None = None
 ) -> "pd.Series[float]":
     """Srdp@N: hits outside the `expected` most popular items, over k.
 
     Parameters
     ----------
-    lists, test, k
+    lists, test, k, grade
         As in `precision`.
     training : table
         The earlier events. Popularity is the number of users who have an item in it.
@@ -173,14 +177,19 @@ def serendipity(
     >>> serendipity(both, both, pd.DataFrame({"user_id": [2], "item_id": ["a"]}), k=2).to_dict()
     {1: 0.5}
     """
-    truth, past, top = Pairs(test), Pairs(training), Listed(lists, count(k, "k", least=1)).table
+    truth, past, top = _truth(test, grade), Pairs(training), Listed(lists, count(k, "k", least=1)).table
     popular = past.by_popularity[: count(expected, "expected")]
     unexpected = top[~np.isin(past.items.codes(top["item_id"]), popular)]
     return by_user(_hits(unexpected, truth, k).precision(), truth.users, "serendipity")
 
 
+def _truth(test: Events, grade: str | None) -> Pairs:
+    events = test if isinstance(test, Log) else as_frame(test, "events")
+    return Pairs(events, grades_in(events, grade, "test"))
+
+
 def _hits(lists: Table, truth: Pairs, k: int) -> Hits:
     top = Listed(lists, count(k, "k", least=1))
-    hit = truth.holds(top.table)
-    user = truth.users.codes(top.table["user_id"])
-    return Hits(user[hit], top.position[hit], np.diff(truth.offsets), k)
+    grades, user = truth.grades_of(top.table), truth.users.codes(top.table["user_id"])
+    hit = grades > 0
+    return Hits(user[hit], top.position[hit], grades[hit], truth.ideal_lists(truth.users), k)

@@ -50,12 +50,21 @@ def masked(scores: pd.Series) -> NDArray[np.bool_]:
     return (pd.to_numeric(scores, errors="coerce") <= _MASKED).to_numpy(dtype=bool, na_value=False)
 
 
+def masked_rows(table: pd.DataFrame, what: str) -> NDArray[np.bool_]:
+    """Every row of a user's item that any row masks."""
+    if not (hidden := masked(table["score"])).any():
+        return hidden
+    user, item = (encode(table[name], f"{what}: {name}")[0] for name in ("user_id", "item_id"))
+    pairs = user.astype(np.int64) << 32 | item
+    return np.isin(pairs, pairs[hidden])
+
+
 def _sort_key(table: pd.DataFrame) -> NDArray[np.float64]:
     """Least for the top of a list, and infinite for a masked item."""
     if "rank" in table:
         return finite_column(table, "rank", "lists")
     if "score" not in table:
         return np.arange(len(table), dtype=np.float64)
-    hidden = masked(table["score"])
+    hidden = masked_rows(table, "lists")
     scores = finite_column(table["score"].mask(hidden, 0).to_frame(), "score", "lists")
     return np.where(hidden, np.inf, -scores)

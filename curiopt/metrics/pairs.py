@@ -5,8 +5,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from curiopt.caching import cached
-from curiopt.data.ids import Codes
+from curiopt.data.ids import Codes, Vocabulary
 from curiopt.data.log import Events, Log, as_log
+from curiopt.data.tables import as_frame, finite_column, require_columns
+from curiopt.metrics.per_user import Floats, Ideal
 
 
 def pair_keys(log: Log) -> NDArray[np.int64]:
@@ -15,13 +17,20 @@ def pair_keys(log: Log) -> NDArray[np.int64]:
 
 
 class Pairs:
-    """The distinct pairs of a log, sorted by user and then item, in that log's codes."""
+    """The distinct pairs of a log, sorted by user and then item, in that log's codes.
 
-    def __init__(self, events: Events) -> None:
+    `grades` has a number for each event, of which a pair takes its highest. Without it, each pair's is 1.
+    """
+
+    def __init__(self, events: Events, grades: Floats | None = None) -> None:
         log = as_log(events)
         self.users, self.items = log.users, log.items
         self.keys = np.sort(pd.unique(pair_keys(log)))
         self.user, self.item = np.divmod(self.keys, len(self.items))
+        self.grades: Floats = np.broadcast_to(1.0, len(self.keys))
+        if grades is not None:
+            self.grades = np.zeros(len(self.keys))
+            np.maximum.at(self.grades, self.keys.searchsorted(pair_keys(log)), grades)
 
     @cached
     def offsets(self) -> NDArray[np.intp]:
@@ -49,7 +58,34 @@ class Pairs:
         return np.asarray((user >= 0) & (item >= 0) & (self.keys[nearest] == wanted))
 
     def holds(self, table: pd.DataFrame) -> NDArray[np.bool_]:
-        """Whether each row's user_id and item_id are here."""
-        return self.holds_codes(
-            self.users.codes(table["user_id"], "user_id"), self.items.codes(table["item_id"], "item_id")
+        """Whether each row's user_id and item_id are here, with a grade above 0."""
+        return self.grades_of(table) > 0
+
+    def grades_of(self, table: pd.DataFrame) -> Floats:
+        """The grade of each row's user_id and item_id, or 0 if they are not here."""
+        user, item = (
+            self.users.codes(table["user_id"], "user_id"),
+            self.items.codes(table["item_id"], "item_id"),
         )
+        held, grades = self.holds_codes(user, item), np.zeros(len(user))
+        grades[held] = self.grades[
+            self.keys.searchsorted(user[held].astype(np.int64) * len(self.items) + item[held])
+        ]
+        return grades
+
+    def ideal_lists(self, users: Vocabulary) -> Ideal:
+        """The grades above 0 of each of these users, from the highest."""
+        user = users.codes(self.users.ids)[self.user]
+        rows = np.lexsort((-self.grades, user))
+        rows = rows[(user[rows] >= 0) & (self.grades[rows] > 0)]
+        return Ideal(np.bincount(user[rows], minlength=len(users)), self.grades[rows])
+
+
+def grades_in(events: Events, column: str | None, what: str) -> Floats | None:
+    """Each event's grade, if a column of them is named."""
+    if column is None:
+        return None
+    if isinstance(events, Log):
+        events = pd.DataFrame({} if events.rating is None else {"rating": events.rating})
+    require_columns(table := as_frame(events, what), [column], what)
+    return finite_column(table, column, what)

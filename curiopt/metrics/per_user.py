@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,34 +38,47 @@ def overlap(item: Integers, users: int, k: int) -> float:
     return float((lists * (lists - 1)).sum() / (users * (users - 1) * k))
 
 
+class Ideal(NamedTuple):
+    """The best lists: how many test items each user has, and all their grades, each user's from the highest."""
+
+    sizes: Integers
+    grades: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class Hits:
     """The listed items that their users went on to have. A user's hits lie together, in the order of position.
 
-    Positions start at 0. `relevant` is each user's number of test items, which is at least 1.
+    Positions start at 0. A user without a test item scores 0.
     """
 
     user: Integers
     position: Integers
-    relevant: Integers
+    grades: Floats
+    ideal: Ideal
     k: int
 
     def precision(self) -> Floats:
         return self._total(np.ones(len(self.user))) / self.k
 
     def recall(self) -> Floats:
-        return np.asarray(self._total(np.ones(len(self.user))) / self.relevant)
+        return np.asarray(self._total(np.ones(len(self.user))) / np.maximum(self.ideal.sizes, 1))
 
     def average_precision(self) -> Floats:
-        return np.asarray(self._total((self._earlier() + 1) / (self.position + 1)) / self.relevant)
+        return np.asarray(
+            self._total((self._earlier() + 1) / (self.position + 1)) / np.maximum(self.ideal.sizes, 1)
+        )
 
     def reciprocal_rank(self) -> Floats:
         return self._total((self._earlier() == 0) / (self.position + 1))
 
     def ndcg(self) -> Floats:
-        discount = 1 / np.log2(np.arange(self.k) + 2)
-        ideal = np.cumsum(discount)[np.minimum(self.relevant, self.k) - 1]
-        return np.asarray(self._total(discount[self.position]) / ideal)
+        sizes, grades = self.ideal
+        owner = np.arange(len(sizes)).repeat(sizes)
+        place = np.arange(len(grades)) - (sizes.cumsum() - sizes)[owner]
+        top = place < self.k
+        best = total(owner[top], grades[top] / np.log2(place[top] + 2), len(sizes))
+        return np.asarray(self._total(self.grades / np.log2(self.position + 2)) / np.where(best > 0, best, 1))
 
     def _earlier(self) -> Integers:
         """How many hits stand above each one in its list."""
@@ -73,7 +86,7 @@ class Hits:
         return np.asarray(rows - np.maximum.accumulate(rows * (np.diff(self.user, prepend=-1) != 0)))
 
     def _total(self, values: NDArray[Any]) -> Floats:
-        return total(self.user, values, len(self.relevant))
+        return total(self.user, values, len(self.ideal.sizes))
 
 
 def diversity(user: Integers, vectors: Matrix, users: int) -> Floats:

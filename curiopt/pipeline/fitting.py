@@ -51,6 +51,11 @@ class Fitted:
         """Whether the log had no times. Then `curiosity` gives only who had what, and the item table."""
         return bool(self.serving.get("timeless"))
 
+    def suited(self, settings: Settings) -> Settings:
+        """The settings, with what they leave open chosen for these candidates."""
+        exclude_seen = {**self.serving, **settings.candidates}["exclude_seen"]
+        return suited(settings, self.recommender.name, exclude_seen=exclude_seen)
+
     def save(self, path: PathLike) -> None:
         """Write one file, from which each model can also be loaded alone."""
         if isinstance(self.recommender, OwnRecommender):
@@ -63,6 +68,20 @@ class Fitted:
             "serving": Section(dict(self.serving), {}),
         }
         write_archive(path, sections)
+
+
+def suited(settings: Settings, recommender: str, *, exclude_seen: bool) -> Settings:
+    """Two-stage's chance of a hit is the default relevance, unless every item is new and so every chance small."""
+    return settings.for_log_chances() if recommender == _DEFAULT and not exclude_seen else settings
+
+
+def refuse_lower_is_better(settings: Settings) -> None:
+    """Refuse that setting where a recommender gives the scores."""
+    if settings.lower_is_better:
+        raise InputError(
+            "lower_is_better (--lower-is-better) is for your own candidates: a recommender's best score is its "
+            "highest. Leave it out."
+        )
 
 
 def fit(

@@ -9,9 +9,10 @@ from typing import Any
 import pandas as pd
 
 from curiopt import arguments
+from curiopt.curiosity.log_labels import log_and_items
 from curiopt.curiosity.model import CuriosityModel
 from curiopt.data.atomic import PathLike
-from curiopt.data.log import Events, Log, as_log
+from curiopt.data.log import Events, Log
 from curiopt.data.tables import Table, as_frame
 from curiopt.errors import InputError
 from curiopt.models.protocol import Recommender
@@ -66,7 +67,8 @@ def recommend(
         and terms.
     items : table, optional
         item_id, artist, tags, and any columns that rules and terms read. If it has no column vector,
-        ``Diversity("vector", weight)`` reads the recommender's item factors.
+        ``Diversity("vector", weight)`` reads the recommender's item factors. By default, the log's own artist and
+        tags columns describe the items.
     model : path, optional
         A file of `curiopt fit`, in place of `events` and `items`.
     recommender : str or Recommender, optional
@@ -92,6 +94,7 @@ def recommend(
     **options
         k, theta, c, rules, terms, relevance, on_infeasible, on_conflict, slack and objective, as in `rerank`. For
         the candidates: n (50 for each user), exclude_seen, and past_items (so many more from the user's past).
+        Where two-stage offers past items, relevance is "exp" by default, and theta then 0.305.
 
     Returns
     -------
@@ -216,6 +219,12 @@ def _prepare(
     )
     if not isinstance(curiosity, CuriosityModel | None):
         raise InputError(f"curiosity must be a CuriosityModel, not {type(curiosity).__name__}.")
+    if curiosity is not None and type(curiosity).score is not CuriosityModel.score:
+        raise InputError(
+            f"recommend takes only the settings of a {type(curiosity).__name__}, and would not call its score. "
+            "Score the candidates with it, and rerank them."
+        )
+    fitting.refuse_lower_is_better(settings)
     if model is not None:
         if any(given is not None for given in (events, items, own, curiosity, derive_tags)):
             raise InputError(
@@ -225,17 +234,24 @@ def _prepare(
         settings = _by_relevance(settings, options) if fitted.timeless else settings
     elif events is not None:
         fitting.check_source(settings.candidates)
-        log, table = as_log(events), None if items is None else as_frame(items, "items")
-        settings = _by_relevance(settings, options) if log.time is None else settings
         unfitted = CuriosityModel(**curiosity.settings) if curiosity else CuriosityModel()
+        log, table = log_and_items(events, items, unfitted._settings)
+        settings = _by_relevance(settings, options) if log.time is None else settings
         fitted = fitting.fit(
             log, table, settings, curiosity=unfitted, recommender=own, derive_tags=derive_tags, seed=seed
         )
     else:
         raise InputError("Give events, or the path of a saved model as model=.")
+    settings = fitted.suited(settings)
     scorer = Scorer(settings, fitted.curiosity, timeless=fitted.timeless, at=at)
     proposer = Proposer(
-        fitted, settings.candidates, users=users, rules=settings.rules, excluded=exclude_items, seed=seed
+        fitted,
+        settings.candidates,
+        users=users,
+        rules=settings.rules,
+        excluded=exclude_items,
+        seed=seed,
+        as_chances=settings.relevance == "exp",
     )
     return proposer, scorer, settings
 
@@ -261,7 +277,7 @@ def _laid_over(settings: Settings | None, recommender: object, options: Mapping[
 
 def _by_relevance(settings: Settings, options: Mapping[str, Any]) -> Settings:
     """The settings for a log without times. A theta or c that was asked for is refused, and a default is dropped."""
-    usual = Settings()
+    usual = Settings(relevance=settings.relevance)
     for name, value, default, without in (
         ("theta", settings.theta, usual.theta, 0),
         ("c", settings.c, usual.c, None),

@@ -13,6 +13,7 @@ from curiopt import models
 from curiopt.data.ids import encode, id_text
 from curiopt.data.tables import is_table
 from curiopt.errors import CurioptWarning, InputError
+from curiopt.metrics.listed import masked
 from curiopt.pipeline.fitting import CANDIDATES, Fitted, Source, describe
 from curiopt.pipeline.own import OwnRecommender, without_items
 from curiopt.progress import stage
@@ -36,11 +37,13 @@ class Proposer:
         rules: Iterable[Rule] = (),
         excluded: Iterable[Any] = (),
         seed: int = 0,
+        as_chances: bool = False,
     ) -> None:
         chosen, self._model = {**fitted.serving, **source}, fitted.recommender
         self._n, self._past = chosen.get("n", CANDIDATES), chosen.get("past_items", 0)
         self._exclude_seen, self._rules, self._seed = chosen["exclude_seen"], tuple(rules), seed
         self._excluded = [id_text(item) for item in _listed(excluded, "exclude_items")]
+        self._as_chances = as_chances and isinstance(self._model, models.TwoStage)
         self._known = fitted.curiosity._fitted().users
         self.users = (
             self._known.ids if users is None else encode(_listed(users, "users"), "users: an id")[1].ids
@@ -64,6 +67,9 @@ class Proposer:
             if self._past and not isinstance(model, OwnRecommender):
                 found = models.add_past_items(model, found, n=self._past, seed=self._seed)
                 found = without_items(found, self._excluded)
+            if self._as_chances and (unknown := self._known.codes(found["user_id"]) < 0).any():
+                # An unknown user's scores count each item's users, whose share is the chance.
+                found.loc[unknown, "score"] = np.log(found.loc[unknown, "score"] / len(self._known))
             pinned = _joined_by_pins(found, self._rules, self._excluded)
         self._with_candidates += found["user_id"].nunique()
         self._pinned += len(pinned) - len(found)
@@ -134,9 +140,10 @@ def _joined_by_pins(candidates: pd.DataFrame, rules: Iterable[Rule], excluded: S
     pins = [rule.items for rule in rules if isinstance(rule, Pin) and rule.missing == "conflict"]
     if not pins:
         return candidates
+    lowest = candidates[~masked(candidates["score"])].groupby("user_id", sort=False)["score"].min()
     wanted = [
         (user, id_text(item), score)
-        for user, score in candidates.groupby("user_id", sort=False)["score"].min().items()
+        for user, score in lowest.items()
         for items in pins
         for item in (items.get(id_text(user), ()) if isinstance(items, dict) else items)
     ]

@@ -65,7 +65,7 @@ def rerank(
     k : int, default 10
         Items in a list. A user with fewer candidates gets a shorter one.
     theta : float, default 0.5
-        The weight of curiousness, from 0 to 1. Under ``relevance="exp"`` the default is 0.3.
+        The weight of curiousness, from 0 to 1. Under ``relevance="exp"`` the default is 0.305.
     c : float or None, default 1.0
         Scales the novelty budget. None leaves it out.
     rules, terms : iterable, optional

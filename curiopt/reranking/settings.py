@@ -28,7 +28,7 @@ class _DefaultScale(_Default, str):
 
 SLACK, THETA, RELEVANCE = 0.005, _DefaultTheta(0.5), _DefaultScale("minmax")
 # Chances span less than [0, 1], so curiousness needs less weight beside them. docs/models.md has the figures.
-_THETA_FOR_CHANCES = _DefaultTheta(0.3)
+_THETA_FOR_CHANCES = _DefaultTheta(0.305)
 CHOICES = {
     "on_infeasible": ("relax", "drop_budget", "skip", "raise"),
     "objective": ("curiousness", "novelty"),

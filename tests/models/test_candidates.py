@@ -86,6 +86,18 @@ def test_fewer_items_than_tags_still_get_tags(histories):
 
 
 @pytest.mark.filterwarnings("ignore:OpenBLAS is configured")
+@pytest.mark.filterwarnings("ignore:Method expects CSR")
+def test_the_manuals_example_lists_no_seen_item_with_implicits_neighbours():
+    neighbours = pytest.importorskip("implicit.nearest_neighbours")
+    page = (Path(__file__).parents[2] / "docs" / "models.md").read_text(encoding="utf-8")
+    (example,) = re.findall(r"```py\n(.*?)```", page, re.DOTALL)
+    example = example.replace("simulate()", "simulate(users=30, items=100, events=3000)")
+    names = {"cosine": neighbours.CosineRecommender(K=5)}
+    exec(re.sub(r"als = .*", "als = cosine", example), names)
+    assert len(names["result"].lists) > 100 and not names["result"].lists["seen"].any()
+
+
+@pytest.mark.filterwarnings("ignore:OpenBLAS is configured")
 def test_the_manuals_example_reranks_implicits_als():
     pytest.importorskip("implicit")
     page = (Path(__file__).parents[2] / "docs" / "models.md").read_text(encoding="utf-8")

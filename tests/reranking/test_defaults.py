@@ -235,7 +235,7 @@ def test_a_list_is_shortened_unless_an_old_settings_file_says_otherwise(tmp_path
     (path := tmp_path / "settings.toml").write_text("version = 1\nk = 3\n")
     assert Settings.load(path).for_log_chances() == Settings(k=3, on_conflict="skip")
     Settings(k=3).save(path)
-    assert Settings.load(path).for_log_chances() == Settings(k=3, theta=0.3, relevance="exp")
+    assert Settings.load(path).for_log_chances() == Settings(k=3, theta=0.305, relevance="exp")
     assert Settings(theta=0.5, relevance="minmax").for_log_chances() == Settings()
 
 

@@ -75,7 +75,9 @@ def from_log(
     # Only here, so that other comparisons load no recommender.
     from curiopt import pipeline
     from curiopt.models import CurMFCF
+    from curiopt.pipeline.fitting import refuse_lower_is_better
 
+    refuse_lower_is_better(settings)
     source = settings.candidates
     fitted = pipeline.with_vectors(
         pipeline.fit_recommender(log, curiosity, source, seed=seed), settings.terms
@@ -83,6 +85,7 @@ def from_log(
     scored = fitted.curiosity.score(
         pipeline.with_pins(pipeline.propose(fitted, source, seed=seed), settings.rules)
     )
+    settings = fitted.suited(settings)
     made = user_instances(scored, settings, count=count, seed=seed, history=fitted.curiosity)
     named = replace(settings, candidates={"model": fitted.recommender.name, **source})
     return InstanceSet(

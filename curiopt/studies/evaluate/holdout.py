@@ -16,12 +16,14 @@ from numpy.typing import NDArray
 from curiopt import pipeline
 from curiopt.arguments import share
 from curiopt.caching import cached
+from curiopt.curiosity.log_labels import own_items
 from curiopt.curiosity.model import CuriosityModel
 from curiopt.data.ids import Vocabulary
-from curiopt.data.log import Log
+from curiopt.data.log import Events, Log, as_log
 from curiopt.data.tables import Table, as_frame
 from curiopt.errors import CurioptWarning, InputError
-from curiopt.metrics.pairs import Pairs
+from curiopt.metrics.pairs import Pairs, grades_in
+from curiopt.metrics.per_user import Ideal
 from curiopt.metrics.splits import Split, split_by_time, split_leave_last_out, split_within_users
 from curiopt.progress import stage
 
@@ -44,22 +46,30 @@ class Holdout:
     @classmethod
     def fit(
         cls,
-        log: Log,
+        events: pd.DataFrame | Log,
         split: Split,
         items: Table | None,
         *,
         curiosity: CuriosityModel | None = None,
         derive_tags: int | None = None,
+        grade: str | None = None,
         seed: int = 0,
         name: str = "test",
     ) -> "Holdout":
-        """Fit a copy of `curiosity`, or the default model, on the split's training events."""
+        """Fit a copy of `curiosity`, or the default model, on the split's training events.
+
+        Without `items`, the training events' own artists and tags describe the items.
+        """
         with stage("Splitting"):
-            training, truth = log.take(split.training), Pairs(log.take(split.test))
+            log, grades = as_log(events), grades_in(events, grade, "events")
+            training = log.take(split.training)
+            truth = Pairs(log.take(split.test), None if grades is None else grades[split.test])
             users = Vocabulary(truth.users.ids[training.users.codes(truth.users.ids) >= 0])
         _report_users(name, split.label, len(users), len(truth.users))
         model = CuriosityModel() if curiosity is None else copy.copy(curiosity)
         table = None if items is None else as_frame(items, "items")
+        if table is None and not isinstance(events, Log):
+            table = own_items(events[split.training], model._settings)
         pipeline.fit_curiosity(model, training, table, derive_tags=derive_tags, seed=seed)
         return cls(split.label, training, truth, model, users, seed)
 
@@ -77,9 +87,16 @@ class Holdout:
         return self.curiosity.score(pd.DataFrame({"user_id": anyone, "item_id": self.training.items.ids}))
 
     @cached
-    def relevant(self) -> NDArray[np.intp]:
-        """How many items each judged user has in the future."""
-        return np.diff(self.truth.offsets)[self.truth.users.codes(self.users.ids)]
+    def ideal(self) -> Ideal:
+        """What each judged user has in the future."""
+        return self.truth.ideal_lists(self.users)
+
+
+def read_events(events: Events, items: Table | None, grade: str | None) -> pd.DataFrame | Log:
+    """The events as a log or, where `Holdout.fit` needs their other columns, as a table."""
+    if isinstance(events, Log) or (items is not None and grade is None):
+        return as_log(events)
+    return as_frame(events, "events")
 
 
 def share_to_test(test: float | None) -> float:

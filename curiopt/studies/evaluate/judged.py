@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from curiopt import pipeline
 from curiopt.caching import cached
 from curiopt.candidates import Candidates
+from curiopt.candidates.arrays import CURIOSITY_COLUMNS
 from curiopt.data.ids import encode
 from curiopt.errors import InputError
 from curiopt.metrics import features, per_user
@@ -34,7 +35,7 @@ def control(settings: Settings) -> Settings:
 
 def plain(settings: Settings) -> Settings:
     """The top k by relevance, under no rule."""
-    return replace(control(settings), rules=())
+    return replace(control(settings), rules=(), relevance="minmax")
 
 
 class JudgedCandidates:
@@ -45,16 +46,23 @@ class JudgedCandidates:
     """
 
     def __init__(self, holdout: Holdout, candidates: pd.DataFrame, settings: Settings) -> None:
-        candidates = pipeline.with_pins(candidates, settings.rules)
+        proposed, candidates = len(candidates), pipeline.with_pins(candidates, settings.rules)
+        given = np.arange(len(candidates)) < proposed
         user = holdout.users.codes(candidates["user_id"], "candidates: user_id")
         if not any(rule.shared for rule in settings.rules):
-            candidates, user = candidates[user >= 0], user[user >= 0]
+            candidates, given, user = candidates[user >= 0], given[user >= 0], user[user >= 0]
         self.holdout, self.user = holdout, user
         self.scored = holdout.curiosity.score(candidates.reset_index(drop=True))
         self.item = encode(self.scored["item_id"], "candidates: item_id")[0]
-        self.hit = holdout.truth.holds(self.scored)
+        self.grade = holdout.truth.grades_of(self.scored)
+        self.hit = self.grade > 0
         self.seen = self.scored["seen"].to_numpy(dtype=bool)
         self.deviation = self.scored["novelty"].to_numpy(dtype=np.float64) - holdout.appetite[user]
+        # The caller's own stimulus shapes the lists, and the log's judges them. A pinned item has only the log's.
+        if all(name in candidates for name in CURIOSITY_COLUMNS):
+            own = candidates[list(CURIOSITY_COLUMNS)].reset_index(drop=True)
+            own["atp"] = own["atp"].fillna(own["atp"].groupby(self.scored["user_id"]).transform("first"))
+            self.scored[own.columns] = own.where(own.notna() | given[:, None], self.scored[own.columns])
         self._read: dict[tuple[str, str], Any] = {}
 
     @cached
@@ -167,7 +175,13 @@ class MarkedLists:
 
     def _hits_among(self, counted: NDArray[np.bool_]) -> Hits:
         hit = self.candidates.hit[self.rows] & counted
-        return Hits(self.user[hit], self.position[hit], self.candidates.holdout.relevant, self.k)
+        return Hits(
+            self.user[hit],
+            self.position[hit],
+            self.candidates.grade[self.rows[hit]],
+            self.candidates.holdout.ideal,
+            self.k,
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,10 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from curiopt.candidates.arrays import CURIOSITY_COLUMNS
 from curiopt.data.ids import Vocabulary
+from curiopt.data.scores import higher_is_better
 from curiopt.data.tables import Table, as_frame, require_columns
 from curiopt.errors import CurioptWarning, InputError
-from curiopt.metrics.listed import masked
+from curiopt.metrics.listed import masked_rows
 from curiopt.metrics.pairs import Pairs
 from curiopt.reranking.settings import Settings
 from curiopt.studies.evaluate.holdout import Holdout
@@ -37,13 +39,21 @@ def check_period(given: bool, made_at: object, split: str, test: float | None, t
         )
 
 
-def checked(candidates: Table, k: int) -> pd.DataFrame:
-    """The candidates that are not masked, as a DataFrame, if some user has more than k."""
+def checked(candidates: Table, k: int, *, lower_is_better: bool | None) -> pd.DataFrame:
+    """The candidates that are not masked, with the best score the highest, if some user has more than k."""
     table = as_frame(candidates, "candidates")
     require_columns(table, ["user_id", "item_id", "score"], "candidates")
     if table.empty:
         raise InputError("candidates has no rows.")
-    if (hidden := masked(table["score"])).all():
+    if 0 < len(given := [name for name in CURIOSITY_COLUMNS if name in table]) < len(CURIOSITY_COLUMNS):
+        raise InputError(
+            f"candidates has {' and '.join(given)}, but not all of novelty, curiousness and atp. Give all three, "
+            "or none, to have them computed."
+        )
+    if lower_is_better:
+        scores = pd.to_numeric(table["score"], errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
+        table = table.assign(score=higher_is_better(scores))
+    if (hidden := masked_rows(table, "candidates")).all():
         raise InputError("Every candidate's score is masked (-inf, or -3.4e38). Give some with real scores.")
     if hidden.any():
         logging.getLogger("curiopt").info(f"Left out {hidden.sum():,} candidates whose scores are masked.")
@@ -68,6 +78,10 @@ def admit(holdout: Holdout, table: pd.DataFrame, settings: Settings) -> Proposal
         f"Your candidates are for {table['user_id'].nunique():,} users, and {len(served):,} of those can be judged. "
         f"Left out: {len(holdout.users) - len(served):,} users who could be judged and have no candidates."
     )
+    if "atp" in table:
+        logging.getLogger("curiopt").info(
+            "Lists are chosen by your novelty, curiousness and atp. Novelty fitness is judged by the log's own."
+        )
     past = int(Pairs(holdout.training).holds(table).sum())
     for message in (*_suspect_items(holdout, table), *_contradictions(table, past, settings)):
         warnings.warn(message, CurioptWarning, stacklevel=3)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from curiopt import models, pipeline
+from curiopt.candidates.arrays import CURIOSITY_COLUMNS
 from curiopt.curiosity.model import CuriosityModel
 from curiopt.data.log import Log
 from curiopt.data.tables import as_frame
@@ -17,8 +18,10 @@ from curiopt.models.base import Model
 from curiopt.models.protocol import Recommender
 from curiopt.models.registry import is_built_in
 from curiopt.pipeline import Source
+from curiopt.pipeline.fitting import suited
 from curiopt.pipeline.own import OwnRecommender
 from curiopt.progress import stage
+from curiopt.reranking.settings import Settings
 from curiopt.studies.evaluate.holdout import Holdout
 from curiopt.terms import Term
 
@@ -36,6 +39,12 @@ class Proposal:
     name: str
     candidates: pd.DataFrame
     exclude_seen: bool
+
+    def suited(self, settings: Settings) -> Settings:
+        """The settings as `curiopt recommend` would complete them. Other built-in models give no chances."""
+        if settings.relevance == "exp" and self.name in models.NAMES and self.name != models.TwoStage.name:
+            return replace(settings, relevance="minmax")
+        return suited(settings, self.name, exclude_seen=self.exclude_seen)
 
 
 def with_model(source: Source, name: str) -> Source:
@@ -158,7 +167,8 @@ def _from_object(holdout: Holdout, model: Recommender, source: Source, terms: Se
     else:
         with stage("Candidates"):
             given = model.recommend(n=source.get("n", pipeline.CANDIDATES), exclude_seen=exclude_seen)
-        candidates = as_frame(given, "candidates")
+        # As in serving, where the curiosity model gives these.
+        candidates = as_frame(given, "candidates").drop(columns=list(CURIOSITY_COLUMNS), errors="ignore")
     return Proposal(replace(holdout, curiosity=fitted.curiosity), trained.name, candidates, exclude_seen)
 
 

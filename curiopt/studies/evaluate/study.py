@@ -12,6 +12,7 @@ from curiopt.curiosity.model import CuriosityModel
 from curiopt.data.log import Events, as_log
 from curiopt.data.tables import Table
 from curiopt.errors import InputError
+from curiopt.pipeline.fitting import refuse_lower_is_better
 from curiopt.progress import stage
 from curiopt.reranking.method import WORK_LIMIT
 from curiopt.reranking.settings import Settings
@@ -19,7 +20,7 @@ from curiopt.studies import wording
 from curiopt.studies.evaluate import claims, greedy, own_candidates
 from curiopt.studies.evaluate.changes import BETTER, WORSE, Comparison
 from curiopt.studies.evaluate.examples import examples
-from curiopt.studies.evaluate.holdout import Holdout, check_split, hold_out
+from curiopt.studies.evaluate.holdout import Holdout, check_split, hold_out, read_events
 from curiopt.studies.evaluate.judged import JudgedCandidates, control, plain
 from curiopt.studies.evaluate.measures import Metric, aim_of, check_columns, of_terms
 from curiopt.studies.evaluate.sources import (
@@ -89,6 +90,7 @@ def evaluate(
     split: str = "time",
     test: float | None = None,
     test_from: object = None,
+    grade: str | None = None,
     curiosity: CuriosityModel | None = None,
     derive_tags: int | None = None,
     solver: Any = "auto",
@@ -102,12 +104,14 @@ def evaluate(
     Parameters
     ----------
     events, items : table
-        The log, with user_id, item_id and timestamp, and the item table.
+        The log, with user_id, item_id and timestamp, and the item table. Without one, the training events' own
+        artist and tags describe the items.
     models : sequence or mapping, optional
         Names or unfitted models, in a mapping if you want to label them. By default, and for None, the one that
         `settings` would recommend with.
     candidates : table, optional
-        Your own ranker's user_id, item_id and score, which are judged as given, ahead of any `models`.
+        Your own ranker's user_id, item_id and score, which are judged as given, ahead of any `models`. Their own
+        novelty, curiousness and atp, if they have them, shape the lists.
     made_at : time, optional
         When `candidates` were made. The events from then on are the test period.
     settings : Settings, optional
@@ -123,6 +127,8 @@ def evaluate(
         The last share of the events, or of each user's, to test on.
     test_from : time, optional
         The start of the test period, in place of `test`.
+    grade : str, optional
+        A column of `events`. A test event whose grade is 0 or less is no hit, and nDCG uses the grades.
     curiosity : CuriosityModel, optional
         Gives that model's options. A copy of it is fitted, and replaces any that a built-in model holds.
     derive_tags : int, optional
@@ -148,10 +154,16 @@ def evaluate(
     choices = check(settings, models, own=candidates is not None, metric=metric, min_gain=min_gain)
     own_candidates.check_period(candidates is not None, made_at, split, test, test_from)
     check_split(split, test, test_from)
-    own = None if candidates is None else own_candidates.checked(candidates, settings.k)
-    log = as_log(events)
-    held_out = hold_out(log, split, test, test_from if own is None else made_at)
-    holdout = Holdout.fit(log, held_out, items, curiosity=curiosity, derive_tags=derive_tags, seed=seed)
+    own = (
+        None
+        if candidates is None
+        else own_candidates.checked(candidates, settings.k, lower_is_better=settings.lower_is_better)
+    )
+    log = read_events(events, items, grade)
+    held_out = hold_out(as_log(log), split, test, test_from if own is None else made_at)
+    holdout = Holdout.fit(
+        log, held_out, items, curiosity=curiosity, derive_tags=derive_tags, grade=grade, seed=seed
+    )
     check_columns(
         [] if metric is None else [Metric.named(metric)], holdout, None if choices else own, settings.terms
     )
@@ -171,10 +183,14 @@ def evaluate(
     with stage("Reranking"):
         steps = {
             label: variants_of(
-                label, JudgedCandidates(proposal.holdout, proposal.candidates, settings), settings, **how
+                label,
+                JudgedCandidates(proposal.holdout, proposal.candidates, settings),
+                proposal.suited(settings),
+                **how,
             )
             for label, proposal in proposals.items()
         }
+    settings = first.suited(settings)
     variants = [variant for each in steps.values() for variant in each]
     variants += baselines(first.holdout, settings, exclude_seen=exclude_seen, beside=proposals)
 
@@ -231,6 +247,8 @@ def check(
         Metric.named(metric)
     number(min_gain, "min_gain", 0, 1)
     count(settings.k, "k", least=1)
+    if not own:
+        refuse_lower_is_better(settings)
     choices = _labelled(models) or ([] if own else [(None, None)])
     for _, model in choices:
         check_room(settings.k, settings.candidates)

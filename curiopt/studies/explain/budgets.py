@@ -62,7 +62,7 @@ def budget_curve(
     """
     check_grid(count(steps, "steps", least=2))
     scored, settings = as_frame(scored, "scored"), settings or Settings()
-    candidates = Candidates.from_frame(scored, shown)
+    candidates = Candidates.from_frame(scored, shown, lower_is_better=bool(settings.lower_is_better))
     if (users := len(encode(scored["user_id"], "scored: user_id")[1])) != 1:
         raise InputError(f"scored holds {users:,} users. Give the rows of one.")
     require_columns(scored, ["novelty", "atp"], "scored")

@@ -94,7 +94,7 @@ def alone(
     own: pd.DataFrame, relevance: pd.Series, shown: Shown | None, settings: Settings, **how: Any
 ) -> Reranking:
     """Rerank at most k of one user's candidates, with the relevance that they have among all of that user's."""
-    packed = replace(Candidates.from_frame(own), shown=shown)
+    packed = replace(Candidates.from_frame(own, lower_is_better=bool(settings.lower_is_better)), shown=shown)
     packed.relevance = relevance[own.index].to_numpy(dtype=np.float64)[packed.rows]
     return rerank(packed, **replace(settings, relevance="minmax").options(), **how)
 

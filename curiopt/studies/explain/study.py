@@ -16,6 +16,7 @@ from curiopt.data.ids import encode, id_text
 from curiopt.data.log import Log
 from curiopt.data.tables import Table, as_frame, require_columns
 from curiopt.errors import CurioptWarning, InputError
+from curiopt.pipeline.fitting import refuse_lower_is_better
 from curiopt.pipeline.scoring import VECTOR
 from curiopt.reranking.method import WORK_LIMIT
 from curiopt.reranking.program import build
@@ -138,7 +139,7 @@ def explain(
     elif items is not None:
         scored = pipeline.with_item_columns(scored, as_frame(items, "items"))
         pages = None if pages is None else pipeline.with_item_columns(pages, as_frame(items, "items"))
-    packed = Candidates.from_frame(scored, pages)
+    packed = Candidates.from_frame(scored, pages, lower_is_better=bool(settings.lower_is_better))
     result, code = rerank(packed, **settings.options(), **how), packed.users.code(user)
     summary, own = result.summary.iloc[code].to_dict(), scored[mine]
 
@@ -147,7 +148,7 @@ def explain(
         table = _items(packed, code, result.rows, settings)
         listed = scored.loc[table["rank"].dropna().sort_values().index]
         swaps = pd.Series(reasons.of_swaps(table, packed, settings, **how), index=table.index)
-        earlier = Candidates.from_frame(own, pages).shown
+        earlier = Candidates.from_frame(own, pages, lower_is_better=bool(settings.lower_is_better)).shown
         moves = reasons.of_moves(listed, table["relevance"], earlier, settings, **how).reindex(
             table.index, fill_value=""
         )
@@ -183,6 +184,7 @@ def explain_recommendation(
     curiosity: CuriosityModel, log: Log, user: str, settings: Settings, *, seed: int, **options: Any
 ) -> Explanation:
     """Train the recommender that the settings name, and explain the list that `curiopt recommend` would give."""
+    refuse_lower_is_better(settings)
     profile_of(curiosity, user)  # Before training, which can be long.
     fitted = pipeline.fit_recommender(log, curiosity, settings.candidates, seed=seed)
     fitted = pipeline.with_vectors(fitted, settings.terms)
@@ -192,7 +194,7 @@ def explain_recommendation(
         fitted.curiosity,
         pipeline.with_pins(proposed, settings.rules),
         user,
-        settings=settings,
+        settings=fitted.suited(settings),
         **options,
     )
 

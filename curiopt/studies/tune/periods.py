@@ -37,6 +37,10 @@ class Period:
         """Those that these settings rerank."""
         return self._made_for(settings)[1]
 
+    def suited(self, settings: Settings) -> Settings:
+        """The settings, with what they leave open chosen for their candidates."""
+        return self._made_for(settings)[0].suited(settings)
+
     def variants(self, chosen: Settings, control: Settings) -> list[Variant]:
         """The control's candidates by relevance and under the given rules, and then the chosen setting."""
         controls = controls_of(self._name(control), self.candidates(control), control, **self._solving)

@@ -9,10 +9,11 @@ import pandas as pd
 
 from curiopt.arguments import share
 from curiopt.curiosity.model import CuriosityModel
-from curiopt.data.log import Events, as_log
+from curiopt.data.log import Events, Log, as_log
 from curiopt.data.tables import Table
 from curiopt.errors import InputError
 from curiopt.models.protocol import Recommender
+from curiopt.pipeline.fitting import refuse_lower_is_better
 from curiopt.progress import stage
 from curiopt.reranking.method import WORK_LIMIT
 from curiopt.reranking.settings import Settings
@@ -20,7 +21,7 @@ from curiopt.studies import wording
 from curiopt.studies.evaluate import claims, own_candidates, sources
 from curiopt.studies.evaluate.changes import Comparison
 from curiopt.studies.evaluate.examples import examples
-from curiopt.studies.evaluate.holdout import Holdout, check_split, hold_out, share_to_test
+from curiopt.studies.evaluate.holdout import Holdout, check_split, hold_out, read_events, share_to_test
 from curiopt.studies.evaluate.judged import control
 from curiopt.studies.evaluate.measures import PRECISION, aim_of, check_columns, of_terms
 from curiopt.studies.evaluate.variants import Variant, relaxed_apart, side_by_side
@@ -94,6 +95,7 @@ def tune(
     validation: float = VALIDATION,
     test: float | None = None,
     test_from: object = None,
+    grade: str | None = None,
     curiosity: CuriosityModel | None = None,
     derive_tags: int | None = None,
     solver: Any = "auto",
@@ -135,7 +137,7 @@ def tune(
         Train SPR at each of these popularity weights.
     validation : float, default 0.2
         The share of the events to sweep on. Under ``split="last"`` it is each user's last event but one.
-    split, test, test_from, curiosity, derive_tags, solver, time_limit, work_limit, threads, seed
+    split, test, test_from, grade, curiosity, derive_tags, solver, time_limit, work_limit, threads, seed
         As in `evaluate`.
 
     Returns
@@ -157,19 +159,27 @@ def tune(
     check(
         settings, grid, own=candidates is not None, split=split, validation=validation, test=test, model=model
     )
-    own = None if candidates is None else own_candidates.checked(candidates, max(grid.ks))
-    log, terms = as_log(events), settings.terms
-    fit = partial(Holdout.fit, items=items, curiosity=curiosity, derive_tags=derive_tags, seed=seed)
+    own = (
+        None
+        if candidates is None
+        else own_candidates.checked(candidates, max(grid.ks), lower_is_better=settings.lower_is_better)
+    )
+    log, terms = read_events(events, items, grade), settings.terms
+    fit = partial(
+        Holdout.fit, items=items, curiosity=curiosity, derive_tags=derive_tags, grade=grade, seed=seed
+    )
 
     def period(holdout: Holdout, given: sources.Proposal | None = None) -> Period:
         return Period(holdout, given or model, terms, name_alpha=alphas is not None, **how)
 
     with stage("Splitting"):
-        later = hold_out(log, split, test, test_from if own is None else made_at)
+        later = hold_out(as_log(log), split, test, test_from if own is None else made_at)
 
     if own is None:
-        past = log.take(later.training)
-        earlier = hold_out(past, split, None if split == "last" else validation / (1 - share_to_test(test)))
+        past = log.take(later.training) if isinstance(log, Log) else log[later.training]
+        earlier = hold_out(
+            as_log(past), split, None if split == "last" else validation / (1 - share_to_test(test))
+        )
         first = period(fit(past, earlier, name="validation"))
         del past
         if model is not None:
@@ -185,6 +195,10 @@ def tune(
         )
         settings = replace(settings, candidates=sources.without_model(settings.candidates))
     check_columns(goal.metrics, first.holdout, own, terms)
+    if grid.alphas == (None,):
+        settings = first.suited(settings)
+    # The theta that is chosen holds only on this scale, so the settings must not leave it open.
+    settings = replace(settings, relevance=str(settings.relevance))
     if swept_terms := grid.terms(settings):
         source = sources.with_alpha(settings.candidates, grid.alphas[0])
         goal = replace(
@@ -259,6 +273,7 @@ def check(
         if model is not None or grid.alphas != (None,):
             raise InputError("With your own candidates no model is fitted. Leave model and alphas out.")
         return
+    refuse_lower_is_better(settings)
     test = share_to_test(test)
     if share(validation, "validation") + test >= 1:
         raise InputError(
