@@ -60,7 +60,12 @@ def rerank(
         bool(model or events),
     )
     # A missing file or column is refused before the fit.
-    check_stimuli(Reader(source, "candidates").roles, candidates, settings, computed=computed)
+    check_stimuli(
+        Reader(source, "candidates", lower_is_better=settings.lower_is_better).roles,
+        candidates,
+        settings,
+        computed=computed,
+    )
     if not computed:
         refuse_what_needs_a_log(settings, serving.at)
     solving: dict[str, Any] = _solving(serving, settings) | {
@@ -87,6 +92,7 @@ def serve(
 
     from curiopt import cluster
     from curiopt.cluster.tasks import connect
+    from curiopt.data.writing import read_whole
     from curiopt.pipeline.results import count_discovery
     from curiopt.terms import Calibration
 
@@ -101,7 +107,7 @@ def serve(
     with connect(scheduler) as client:
         result = cluster.rerank(scored, client=client, **given)
     columns = ["user_id", "item_id", "seen"]
-    lists = pd.read_parquet(check(serving), columns=columns) if result.rows else pd.DataFrame()
+    lists = read_whole(check(serving), columns=columns).to_pandas() if result.rows else pd.DataFrame()
     _close(result, serving, count_discovery(lists, scorer.curiosity))
 
 
@@ -119,7 +125,7 @@ def _events(path: Path, files: FileFlags) -> "Source":
     """The log, with the flags that `FileFlags.load` gives it."""
     from curiopt.cluster import Source
 
-    names = ("user_column", "item_column", "time_column", "date_format", "time_unit")
+    names = ("user_column", "item_column", "time_column", "date_format", "time_unit", "time_zone")
     options = {name: vars(files)[name] for name in names} | ({} if files.items else files._described())
     return Source(path, where=files.where or (), exclude_items=files.excluded(), **options)
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -71,6 +72,7 @@ class FileFlags:
     time_unit: Annotated[
         Text, _flag("--time-unit", "UNIT", "Of numeric times: s, ms, us, ns, days or excel.")
     ] = None
+    time_zone: Annotated[Text, _flag("--time-zone", "NAME", "Of times that name none: Asia/Tokyo.")] = None
     delimiter: Annotated[Text, _flag("--delimiter", "CHAR", "Between fields: a character, or tab.")] = None
     decimal: Annotated[Text, _flag("--decimal", "CHAR", "The decimal mark: a point or a comma.")] = None
     no_quotes: Annotated[bool, _flag("--no-quotes", None, "Read quotation marks as plain text.")] = False
@@ -116,7 +118,7 @@ class FileFlags:
         """Refuse a flag that would have no effect on any of the files that it serves."""
         from curiopt.data.formats.files import refuse_ignored
 
-        for name in ("time_column", "date_format", "time_unit", "rating_column"):
+        for name in ("time_column", "date_format", "time_unit", "time_zone", "rating_column"):
             if events is None and getattr(self, name):
                 raise InputError(f"{_spelled(name)} has no effect without a log. Leave it out.")
         if self.keep_columns is not None and not (self.items or candidates):
@@ -147,8 +149,19 @@ class FileFlags:
 
     def load(self, events: Path) -> "tuple[pd.DataFrame, pd.DataFrame | None]":
         """The events, without a timestamp if `timeless`, and the item table or the log's own artists and tags."""
-        from curiopt.data.cleaning.cleaner import Cleaner, Options
         from curiopt.data.cleaning.item_table import items_in_log
+
+        log, items, roles = self.load_apart(events)
+        if items is None:
+            both = shlex.quote(f"{roles.get('artist')},{roles['item_id']}")
+            items = items_in_log(log, str(events), f" If they only share a name, give --item-column {both}.")
+        return log.drop(columns=["artist", "tags"], errors="ignore"), items
+
+    def load_apart(
+        self, events: Path, columns: Sequence[str] = ()
+    ) -> "tuple[pd.DataFrame, pd.DataFrame | None, dict[str, str]]":
+        """The events, with their artists and tags if there is no --items; that table; and each role's column."""
+        from curiopt.data.cleaning.cleaner import Cleaner, Options
         from curiopt.data.reading import read_table
 
         items = self.load_items()
@@ -159,18 +172,15 @@ class FileFlags:
             rating_column=self.rating_column,
             date_format=self.date_format,
             time_unit=self.time_unit,
+            time_zone=self.time_zone,
             need_times=True,
             where=self.where or (),
             exclude_items=self.excluded(),
-            columns=(),
+            columns=columns,
             **(self._described() if items is None else {"artist_column": IGNORE, "tags_column": IGNORE}),
         )
         cleaner = Cleaner("events", str(events), options)
-        log = read_table(events, self._layout(""), cleaner)
-        if items is None:
-            both = shlex.quote(f"{cleaner.roles.get('artist')},{cleaner.roles['item_id']}")
-            items = items_in_log(log, str(events), f" If they only share a name, give --item-column {both}.")
-        return log.drop(columns=["artist", "tags"], errors="ignore"), items
+        return read_table(events, self._layout(""), cleaner), items, cleaner.roles
 
     def load_items(self) -> "pd.DataFrame | None":
         """The table of --items, if it was given, with the `further` columns."""
@@ -187,7 +197,12 @@ class FileFlags:
         return read_table(self.items, self._layout("items_"), Cleaner("items", str(self.items), options))
 
     def load_candidates(
-        self, path: Path, *, score_column: str | None = None, beside_log: bool = False
+        self,
+        path: Path,
+        *,
+        score_column: str | None = None,
+        beside_log: bool = False,
+        lower_is_better: bool | None = None,
     ) -> "pd.DataFrame":
         """The candidates, with the `further` columns. Beside a log, --where is the log's."""
         from curiopt.data.cleaning.cleaner import Cleaner, Options
@@ -203,6 +218,7 @@ class FileFlags:
         options = Options(
             **self.candidate_ids(beside_log=beside_log),
             score_column=score_column,
+            lower_is_better=lower_is_better,
             where=() if beside_log else self.where or (),
             exclude_items=self.excluded(),
             columns=self.further(),

@@ -58,7 +58,7 @@ def read_cells(path: PathLike, layout: Layout, wanted: Wanted) -> Cells:
             return read_parquet(source, where, wanted)
         with ExitStack() as stack:
             stream, suffix = _open(source, where, stack)
-            scratch = stack.enter_context(scratch_folder(tempfile.gettempdir())) / "table"
+            scratch = stack.enter_context(scratch_folder()) / "table"
             return _read_stream(stream, suffix, where, layout, wanted, scratch)
     except UnicodeError as error:
         raise InputError(_wrong_encoding(error, where, layout, wanted)) from None
@@ -116,11 +116,10 @@ def _only_member(path: Path, where: str, stack: ExitStack) -> tuple[Any, Path]:
                 f"{where} holds {len(members)} files: {listing(members, 8)}. Unpack it, and name one."
             )
         return archive.open(members[0]), Path(members[0])
-    except NotImplementedError:
-        cause = "is compressed by a method that Python cannot unpack, such as Deflate64"
     except RuntimeError:
-        cause = "is encrypted with a password"
-    raise InputError(f"{where} {cause}. Unpack it, and name the file.")
+        raise InputError(
+            f"{where} is encrypted, or packed by a method such as Deflate64. Unpack it, and name the file."
+        ) from None
 
 
 def _read_stream(
