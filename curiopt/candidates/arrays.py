@@ -17,7 +17,7 @@ from curiopt.data.limits import check_candidates
 from curiopt.data.scores import higher_is_better
 from curiopt.data.tables import as_frame, finite_column, require_columns
 from curiopt.errors import InputError
-from curiopt_solvers.arrays import LARGEST, Floats, Ints
+from curiopt_solvers.arrays import LARGEST, Bools, Floats, Ints
 
 COLUMNS = ("user_id", "item_id", "score")
 CURIOSITY_COLUMNS = ("novelty", "curiousness", "atp")
@@ -41,6 +41,8 @@ class Candidates:
         By position. The last two, and each user's `atp`, are None without a curiosity model.
     columns : Columns
         Reads any column by position: ``numbers(name)``, ``matches(name, equals)`` and ``groups(name)``.
+    barred : array of bool, or None
+        By position, those that a hard rule such as `Ban` keeps out of every list.
     """
 
     users: Vocabulary
@@ -57,6 +59,7 @@ class Candidates:
     findings: Findings
     shown: Shown | None = None
     history: History | None = None
+    barred: Bools | None = None
 
     @classmethod
     def from_frame(

@@ -159,16 +159,15 @@ def _show_solvers(scored: "pd.DataFrame", result: "Reranking") -> None:
 
     from curiopt.reports import units
     from curiopt.reranking.rerank import programs
-    from curiopt_solvers.dispatch import solve_batch
-    from curiopt_solvers.program.batch import subset
-    from curiopt_solvers.program.packed import OPTIMAL
+    from curiopt_solvers.dispatch.solve import solve_batch
+    from curiopt_solvers.program.solution import OPTIMAL
 
     users = np.flatnonzero(result.summary["binding"])[:PROGRAMS]
-    batch, best = subset(programs(scored, k=K)[0], users)[0], result.summary["objective"].to_numpy()[users]
+    batch, best = programs(scored, k=K)[0]._subset(users), result.summary["objective"].to_numpy()[users]
     rows = []
     with stage("Comparing solvers", len(SOLVERS)) as advance:
         for name in SOLVERS:
-            solve_batch([batch[0]], solver=name)  # Imports and compilation are not timed.
+            solve_batch([batch[0]], solver=name)  # Imports are not timed.
             started = time.perf_counter()
             found = solve_batch(batch, solver=name)
             seconds, gaps = time.perf_counter() - started, 1 - found.objective / best

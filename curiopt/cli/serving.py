@@ -143,7 +143,7 @@ class ServingFlags:
 
     def check(self, settings: "Settings", inputs: Iterable[Path | None]) -> None:
         """Refuse bad flags and unusable paths before the long work."""
-        from curiopt_solvers.registry import resolve
+        from curiopt_solvers.dispatch.registry import resolve
 
         self.outputs().check([*inputs, *(self.shown or ())])
         if not any(rule.shared for rule in settings.rules):

@@ -14,7 +14,7 @@ from curiopt.reranking.across_users.rows import Part
 from curiopt_solvers.arrays import Ints
 from curiopt_solvers.decomposition.blocks import Block, Blocks, LocalBlocks, Result
 
-# Up to this `size_of`, a round takes less time than the messages that would spread it over the workers.
+# Up to this size, a round takes less time than the messages that would spread it over the workers.
 SMALL_SIZE = 500_000
 
 
@@ -24,7 +24,7 @@ class Held:
 
     part: Part
     block: Block
-    positions: Ints
+    users: Ints
 
     def __sizeof__(self) -> int:
         """With the block, which is a copy of the part's programs."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from curiopt.cluster.blocks import Held
@@ -67,7 +68,7 @@ class Job:
 
     def finish(self, number: int, held: Held, verdict: Verdict) -> Done:
         """The last, with a verdict that holds this partition's selections alone."""
-        result = finished(held.part, held.positions, held.block.mask(*verdict.selections), verdict)
+        result = finished(held.part, held.users, verdict.selections[0], verdict)
         return self._write(number, self.inputs.scorer(number, self.settings), result)
 
     def _write(self, number: int, scorer: Scorer, result: Reranking) -> Done:
@@ -107,7 +108,8 @@ def hold(part: Part, shared: SharedRows, checksum: int) -> Held:
 
 def _checksum(part: Part) -> int:
     """Of all that a time limit can change in the programs: who has one, and what gave way."""
-    packed = part.plan.batch.packed
+    found = part.plan.columns
+    allowances = np.array([outcome.allowances for outcome in part.plan.outcomes])
     return zlib.crc32(
-        b"".join(each.tobytes() for each in (part.served, packed.k, packed.budgets, packed.allowances))
+        b"".join(each.tobytes() for each in (part.served, found.length, found.budget, allowances))
     )

@@ -31,12 +31,11 @@ from curiopt.data.writing import check_table_path, join_parquet
 from curiopt.errors import InputError
 from curiopt.progress import stage
 from curiopt.reranking.across_users.rows import SharedRows
-from curiopt.reranking.across_users.solving import GAP, coupled_of, decide
-from curiopt.reranking.method import WORK_LIMIT, Method
+from curiopt.reranking.across_users.solving import coupled_of, decide
+from curiopt.reranking.method import GAP, WORK_LIMIT, Method
 from curiopt.reranking.result import Coupled
 from curiopt.reranking.settings import Settings
-from curiopt_solvers.compiled import CompiledSolver
-from curiopt_solvers.protocol import SolverLike
+from curiopt_solvers.dispatch.protocol import CompiledSolver, SolverLike
 
 
 def rerank(

@@ -37,12 +37,14 @@ def write(
     in case.
     """
     plan = result._plan
-    if any(rule.shared for rule in plan.settings.rules) and len(plan.conflicts) < len(plan.batch):
+    if any(rule.shared for rule in plan.settings.rules) and not all(
+        map(plan.conflict, range(len(plan.outcomes)))
+    ):
         with stage("Exporting"):
             variables = result.export(folder / f"program.{suffix}")
         variables.insert(0, "file", f"program.{suffix}")
         return variables, 1
-    batch, width = plan.batch, len(str(users))
+    batch, width = plan.programs(), len(str(users))
     names = [f"program-{written + number + 1:0{width}}.{suffix}" for number in range(len(batch))]
     with stage("Exporting", len(batch)) as advance:
         for problem, name in zip(batch, names, strict=True):

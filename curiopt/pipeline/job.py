@@ -23,11 +23,10 @@ from curiopt.pipeline.results import Recommendations
 from curiopt.pipeline.scoring import VECTOR, Scorer, warn_of_absent
 from curiopt.pipeline.serving import chunks_of, serve
 from curiopt.progress import stage
-from curiopt.reranking.across_users.solving import GAP
-from curiopt.reranking.method import WORK_LIMIT, Method
+from curiopt.reranking.method import GAP, WORK_LIMIT, Method
 from curiopt.reranking.settings import Settings
 from curiopt.terms import Calibration
-from curiopt_solvers.protocol import SolverLike
+from curiopt_solvers.dispatch.protocol import SolverLike
 
 _SOURCE = ("n", "exclude_seen", "past_items")
 _PROGRAM = tuple(field.name for field in fields(Settings) if field.name != "candidates")

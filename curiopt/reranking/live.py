@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from curiopt.candidates import Candidates
 from curiopt.candidates.columns import ColumnCache, Columns
 from curiopt.candidates.request import Known, checked_scores, from_request, given_columns, listed_ids
 from curiopt.curiosity.catalogue import Catalogue
@@ -23,18 +22,15 @@ from curiopt.data.ids import id_text
 from curiopt.data.tables import Table, as_frame
 from curiopt.data.times import instant
 from curiopt.errors import CurioptWarning, InputError
-from curiopt.reranking.lists import describe_violations, lists_of, term_parts, violations
 from curiopt.reranking.method import WORK_LIMIT, Method
-from curiopt.reranking.plan import Plan, make_plan
-from curiopt.reranking.program import build
+from curiopt.reranking.plan import Plan, describe_violations
 from curiopt.reranking.settings import RELEVANCE, SLACK, THETA, Settings, as_rules, as_terms, rules_and_terms
-from curiopt.reranking.warming import rehearse
 from curiopt.rules.base import Rule
 from curiopt.terms.base import Term
 from curiopt_solvers.arrays import Floats, Ints
-from curiopt_solvers.program.packed import FEASIBLE
+from curiopt_solvers.dispatch.protocol import SolverLike
+from curiopt_solvers.program.discount import Discount
 from curiopt_solvers.program.solution import STATUSES, Status
-from curiopt_solvers.protocol import SolverLike
 
 _SCORED = ("novelty", "curiousness", "atp", "seen")
 
@@ -86,7 +82,7 @@ class Reranker:
         Without a curiosity model: item_id, and the columns that rules and terms read. They are read once.
     k, theta, c, rules, terms, relevance, on_infeasible, on_conflict, lower_is_better, slack, objective
         As in `rerank`. Rules across users are refused.
-    solver, time_limit, work_limit
+    discount, solver, time_limit, work_limit
         As in `rerank`.
 
     Examples
@@ -106,6 +102,7 @@ class Reranker:
         c: float | None = 1.0,
         rules: Iterable[Rule] = (),
         terms: Iterable[Term] = (),
+        discount: Discount = None,
         relevance: str = RELEVANCE,
         on_infeasible: str = "relax",
         on_conflict: str = "shorten",
@@ -121,7 +118,7 @@ class Reranker:
         self._settings = settings = Settings(
             k=k, theta=theta, c=c, rules=_within_a_list(rules), terms=as_terms(terms), relevance=relevance,
             on_infeasible=on_infeasible, on_conflict=on_conflict, slack=slack, objective=objective,
-            lower_is_better=lower_is_better,
+            lower_is_better=lower_is_better, discount=discount,
         )  # fmt: skip
         if curiosity is None and settings.curiosity_columns:
             raise InputError(f"There is no curiosity model. Give one, or set {settings.without_curiosity()}.")
@@ -183,21 +180,23 @@ class Reranker:
         candidates = from_request(
             user_id, ids, scores, known, earlier, lower_is_better=bool(settings.lower_is_better)
         ).scaled(settings.relevance)
-        return _live_list(make_plan(candidates, settings, self._method), candidates, ids)
+        plan = Plan(candidates, settings, self._method)
+        plan.outcomes = plan.serve(0, 1, self._method.limits.for_a_run())
+        plan.raise_if_asked()
+        return _live_list(plan, ids)
 
     def warm(self) -> Self:
-        """Compile, or load from the cache, every kernel that a request could need, and read the item table.
+        """Do now what the first request would: index the ids, and read the columns that the rules and terms name.
 
-        After this no request compiles, whatever its k, rules or shown items. Call it before taking traffic, and
-        before forking workers. It takes about a minute, or about a second after `curiopt warm`.
+        On a large item table that takes seconds. Call it before taking traffic, and before forking workers, which
+        then share what was read.
 
         Returns
         -------
         The reranker itself.
         """
         nobody = from_request("", [], [], self._known("", [], None, {}), [])
-        build(nobody, self._settings)
-        rehearse(self._settings, self._method)
+        Plan(nobody, self._settings, self._method).serve(0, 1, self._method.limits.for_a_run())
         return self
 
     def _score_by_subclass(
@@ -273,26 +272,26 @@ def _within_a_list(given: Iterable[Rule]) -> tuple[Rule, ...]:
     return rules
 
 
-def _live_list(plan: Plan, candidates: Candidates, ids: list[Any]) -> LiveList:
-    lists, packed, settings = lists_of(plan), plan.batch.packed, plan.settings
-    objective, bound, gap, _multiplier, _other_cost, code, handed_over = plan.results.outcomes.item(0)
-    positions = candidates.rows[lists.positions]
-    novelty, curiousness = (
-        np.full(len(positions), math.nan) if column is None else column[lists.positions]
-        for column in (candidates.novelty, candidates.curiousness)
+def _live_list(plan: Plan, ids: list[Any]) -> LiveList:
+    (outcome,), candidates, settings = plan.outcomes, plan.candidates, plan.settings
+    listed, novelty, curiousness = outcome.items, candidates.novelty, candidates.curiousness
+    positions = candidates.rows[listed]
+    return LiveList(
+        [ids[position] for position in positions.tolist()],
+        positions,
+        np.full(len(listed), math.nan) if novelty is None else novelty[listed],
+        np.full(len(listed), math.nan) if curiousness is None else curiousness[listed],
+        STATUSES[outcome.status],
+        outcome.objective,
+        outcome.bound,
+        outcome.gap,
+        plan.method.solver.name,
+        outcome.budget,
+        0.0 if outcome.length == 0 else math.nan if novelty is None else outcome.used,
+        outcome.relaxed,
+        outcome.length < settings.k,
+        plan.conflict(0),
+        candidates.findings.masked,
+        describe_violations(plan.violations(0)) if settings.priorities else "",
+        plan.term_parts(0) if settings.terms else {},
     )
-    listed, used = [ids[position] for position in positions.tolist()], math.fsum(novelty.tolist())
-    solver, short = "highs" if handed_over else plan.method.solver.name, packed.k.item() < settings.k
-    live = LiveList(
-        listed, positions, novelty, curiousness, STATUSES[code], objective, bound, gap, solver,
-        packed.budgets.item(), used if code <= FEASIBLE else math.nan, bool(plan.relaxed), short,
-        plan.conflicts.get(0, ""), candidates.findings.masked,
-    )  # fmt: skip
-    if settings.priorities:
-        live.violated = describe_violations(violations(plan, lists).get(0, {}))
-    if settings.terms:
-        live.terms = {
-            name: part.item() if code <= FEASIBLE else math.nan
-            for name, part in term_parts(plan, lists).items()
-        }
-    return live

@@ -17,16 +17,16 @@ from curiopt.curiosity.scoring import history_of
 from curiopt.data.tables import Table, as_frame
 from curiopt.errors import CurioptWarning, InputError
 from curiopt.progress import stage
-from curiopt.reranking.across_users.solving import GAP, solve_together
-from curiopt.reranking.method import WORK_LIMIT, Method
+from curiopt.reranking.method import GAP, WORK_LIMIT, Method
 from curiopt.reranking.plan import make_plan
 from curiopt.reranking.result import Reranking
 from curiopt.reranking.settings import RELEVANCE, SLACK, THETA, Settings, as_rules, as_terms, rules_and_terms
 from curiopt.rules.base import Rule
 from curiopt.terms.base import Term
 from curiopt_solvers.arrays import Ints
+from curiopt_solvers.dispatch.protocol import SolverLike
 from curiopt_solvers.program.batch import ProblemBatch
-from curiopt_solvers.protocol import SolverLike
+from curiopt_solvers.program.discount import Discount
 
 
 def rerank(
@@ -37,6 +37,7 @@ def rerank(
     c: float | None = 1.0,
     rules: Iterable[Rule] = (),
     terms: Iterable[Term] = (),
+    discount: Discount = None,
     relevance: str = RELEVANCE,
     on_infeasible: str = "relax",
     on_conflict: str = "shorten",
@@ -70,6 +71,9 @@ def rerank(
         Scales the novelty budget. None leaves it out.
     rules, terms : iterable, optional
         From `curiopt.rules` and `curiopt.terms`.
+    discount : {"log", "reciprocal"} or sequence of float, optional
+        An item's value counts by the weight of its rank: 1 / log2(1 + rank), 1 / rank, or the ones given. The
+        weights are scaled to a mean of 1.
     relevance : {"minmax", "rank", "raw", "exp"}, default "minmax"
         The score scaled to [0, 1] within each user, its rank scaled likewise, the score itself, or the chance
         whose logarithm it is.
@@ -93,7 +97,7 @@ def rerank(
     time_limit : float, optional
         Seconds for all that is done for one user. With a rule across users, also for the search over all of them.
     work_limit : float or None, default 1.0
-        Stops the exact kernels for each user, with a true gap, after this many units of work, each about a
+        Stops curiopt's own search for each user, with a true gap, after this many units of work, each about a
         quarter to half a second. None lifts it.
     threads : int, optional
         Every core by default. The number changes no result.
@@ -123,11 +127,14 @@ def rerank(
     settings = Settings(
         k=k, theta=theta, c=c, rules=as_rules(rules), terms=as_terms(terms), relevance=relevance,
         on_infeasible=on_infeasible, on_conflict=on_conflict, slack=slack, objective=objective,
-        lower_is_better=lower_is_better,
+        lower_is_better=lower_is_better, discount=discount,
     )  # fmt: skip
     method, gap = Method.of(solver, time_limit, work_limit, threads), arguments.number(gap, "gap", 0, 1)
     candidates = prepared(scored, settings, shown, history)
     if any(rule.shared for rule in settings.rules):
+        # Only here, so that serving lists does not load SciPy.
+        from curiopt.reranking.across_users.solving import solve_together
+
         return solve_together(candidates, settings, method, gap)
     with stage("Solving", len(candidates.users)) as advance:
         return Reranking(make_plan(candidates, settings, method, advance))
@@ -180,4 +187,4 @@ def programs(
     settings = Settings(**options)
     candidates = prepared(scored, settings, history=history)
     plan = make_plan(candidates, settings, Method.of("auto", None, WORK_LIMIT, None), solve=False)
-    return plan.batch, candidates.users.ids, candidates.rows
+    return plan.programs(), candidates.users.ids, candidates.rows

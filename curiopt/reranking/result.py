@@ -11,16 +11,12 @@ from numpy.typing import NDArray
 from curiopt.caching import cached
 from curiopt.data.atomic import PathLike
 from curiopt.reranking import summary
-from curiopt.reranking.across_users.rows import whole_program
-from curiopt.reranking.lists import lists_of
 from curiopt.reranking.plan import Plan
 from curiopt.reranking.settings import Settings
 from curiopt.reranking.tally import Tally, Whole, closing_lines
+from curiopt_solvers._core import OPTIMAL_GAP
 from curiopt_solvers.arrays import Bools, Floats, Ints
-from curiopt_solvers.backends.export import export_system
-from curiopt_solvers.program.packed import FEASIBLE, INFEASIBLE, OPTIMAL, UNKNOWN
-from curiopt_solvers.program.recheck import OPTIMAL_GAP
-from curiopt_solvers.program.solution import BatchSolution, Status, relative_gap
+from curiopt_solvers.program.solution import FEASIBLE, INFEASIBLE, OPTIMAL, UNKNOWN, Status, relative_gap
 
 PRICE_COLUMNS = ["rule", "item_id", "side", "limit", "used", "price"]
 _LEADING = ["user_id", "item_id", "rank", "original_rank", "score", "novelty", "curiousness"]
@@ -121,14 +117,9 @@ class Reranking(Totals):
     if that is everyone, or if the rules across users cannot be kept.
     """
 
-    def __init__(
-        self, plan: Plan, coupled: Coupled | None = None, *, solver: str = "", settle_ties: bool = True
-    ) -> None:
-        self._plan, self._lists = plan, lists_of(plan, settle_ties=settle_ties)
-        self._solution = solution = BatchSolution(
-            plan.batch.packed, plan.results, solver or plan.method.solver.name
-        )
-        super().__init__(solution.codes, solution.objective, solution.bound, plan.settings, coupled)
+    def __init__(self, plan: Plan, coupled: Coupled | None = None, *, solver: str = "") -> None:
+        self._plan, self._solver, found = plan, solver or plan.method.solver.name, plan.columns
+        super().__init__(found.codes, found.objective, found.bound, plan.settings, coupled)
 
     @cached
     def lists(self) -> pd.DataFrame:
@@ -137,32 +128,36 @@ class Reranking(Totals):
         Unless the candidates have columns of those names, `relevance` is the scaled score and `value` the
         item's own term of the objective.
         """
-        candidates, (positions, starts, _) = self._plan.candidates, self._lists
+        candidates, positions, starts = self._plan.candidates, self._plan.positions, self._plan.columns.starts
         sizes = np.diff(starts)
         listed = candidates.frame.take(self.rows).reset_index(drop=True)
-        terms = {"relevance": candidates.relevance, "value": self._plan.batch.packed.merit}
+        terms = {"relevance": candidates.relevance[positions], "value": self._plan.columns.values}
         listed = listed.assign(
             rank=np.arange(len(positions)) - starts[:-1].repeat(sizes) + 1,
             original_rank=positions - candidates.offsets[:-1].repeat(sizes) + 1,
-            **{name: values[positions] for name, values in terms.items() if name not in listed},
+            **{name: values for name, values in terms.items() if name not in listed},
         )
         return listed[list(dict.fromkeys([*(name for name in _LEADING if name in listed), *listed.columns]))]
 
     @cached
     def rows(self) -> Ints:
         """For each row of `lists`, its position in the table that was given."""
-        return self._plan.candidates.rows[self._lists.positions]
+        return self._plan.candidates.rows[self._plan.positions]
 
     @cached
     def summary(self) -> pd.DataFrame:
         """A row for each user. docs/reranking.md defines the columns."""
-        return summary.table(self._plan, self._solution, self._lists)
+        return summary.table(self._plan, self._solver)
 
     def export(self, path: PathLike) -> pd.DataFrame:
         """Write the whole program, rules across users included, as `.lp` or `.mps`.
 
         Returns a table with the user_id and item_id of each variable.
         """
+        # Only here, so that serving lists does not load SciPy.
+        from curiopt.reranking.across_users.rows import whole_program
+        from curiopt_solvers.backends.export import export_system
+
         candidates = self._plan.candidates
         system, positions = whole_program(self._plan)
         export_system(system, path)
@@ -171,9 +166,7 @@ class Reranking(Totals):
         return variables.reset_index(drop=True)
 
     def _tally(self) -> Tally:
-        return Tally.of(self._plan, self._solution, self._lists)
+        return Tally.of(self._plan, self._solver)
 
     def _magnitude(self) -> float:
-        values = self._plan.batch.packed.values[self._lists.positions]
-        # As in the recheck: the objective with every value taken as positive.
-        return max(self.objective + float((np.abs(values) - values).sum()), abs(self.objective))
+        return max(math.fsum(self._plan.columns.magnitude[self._served].tolist()), abs(self.objective))

@@ -12,6 +12,9 @@ from curiopt.errors import InputError
 from curiopt.reranking import settings_file
 from curiopt.rules.base import ListRule, Rule
 from curiopt.terms.base import Term
+from curiopt_solvers.arrays import Floats
+from curiopt_solvers.program import discount as discounts
+from curiopt_solvers.program.discount import Discount
 
 
 class _Default:
@@ -53,7 +56,7 @@ class Settings:
 
     Parameters
     ----------
-    k, theta, c, on_infeasible, slack, objective, rules, terms, relevance, on_conflict, lower_is_better
+    k, theta, c, on_infeasible, slack, objective, rules, terms, relevance, on_conflict, lower_is_better, discount
         As in `rerank`.
     candidates : mapping, optional
         For the commands that make their own: model, options, n, past_items and exclude_seen.
@@ -75,6 +78,7 @@ class Settings:
     relevance: str = RELEVANCE
     on_conflict: str = "shorten"
     lower_is_better: bool | None = None
+    discount: Discount = None
     candidates: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -93,6 +97,7 @@ class Settings:
             candidates=_checked_candidates(self.candidates),
         )
         check_k(self.k)
+        vars(self).update(discount=discounts.checked(self.discount, self.k, InputError))
         for rule in self.list_rules:
             rule.check_length(self.k)
 
@@ -100,6 +105,17 @@ class Settings:
     def list_rules(self) -> tuple[ListRule, ...]:
         """The rules within a list."""
         return tuple(rule for rule in self.rules if isinstance(rule, ListRule))
+
+    @cached
+    def sources(self) -> tuple[str, ...]:
+        """The names of those rules, and then of the terms."""
+        return tuple(part.name for part in (*self.list_rules, *self.terms))
+
+    @cached
+    def rank_weights(self) -> Floats | None:
+        """The discount's weight for each of the k ranks."""
+        given = discounts.checked(self.discount, self.k, InputError)
+        return None if given is None else discounts.weights_of(given, self.k)
 
     @cached
     def priorities(self) -> tuple[int, ...]:

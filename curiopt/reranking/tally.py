@@ -8,13 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from curiopt.reranking.conflicts import BUDGET, NO_CANDIDATES
-from curiopt.reranking.lists import Lists, violations
-from curiopt.reranking.plan import Plan
+from curiopt.reranking.plan import BUDGET, NO_CANDIDATES, Plan
 from curiopt.reranking.settings import Settings
-from curiopt_solvers.program.packed import FEASIBLE, OPTIMAL, UNKNOWN
-from curiopt_solvers.program.recheck import OPTIMAL_GAP
-from curiopt_solvers.program.solution import BatchSolution, Status
+from curiopt_solvers._core import OPTIMAL_GAP
+from curiopt_solvers.program.solution import FEASIBLE, INFEASIBLE, OPTIMAL, UNKNOWN, Status
 
 _CONFLICTS_SHOWN = 3
 _REASONS = {BUDGET: "no list fits their budget", NO_CANDIDATES: "they have no candidate left"}
@@ -42,13 +39,14 @@ class Tally:
     worst_gap: float
 
     @classmethod
-    def of(cls, plan: Plan, solution: BatchSolution, lists: Lists) -> "Tally":
-        candidates, k, served = plan.candidates, plan.batch.packed.k, solution.codes <= FEASIBLE
+    def of(cls, plan: Plan, solver: str) -> "Tally":
+        candidates, solution = plan.candidates, plan.columns
+        k, served = solution.length, solution.codes <= FEASIBLE
         cases = {"served": served, "optimal": solution.codes == OPTIMAL, "unknown": solution.codes == UNKNOWN}
-        cases |= {"relaxed": served[plan.relaxed], "short": served & (k < plan.settings.k)}
-        cases["shortened"] = served[plan.shortened]
+        cases |= {"relaxed": served & solution.relaxed, "short": served & (k < plan.settings.k)}
+        cases["shortened"] = served & solution.shortened
         counts = Counter({case: int(users.sum()) for case, users in cases.items()})
-        counts.update(users=len(served), places=len(lists.positions), masked=candidates.findings.masked)
+        counts.update(users=len(served), places=len(plan.positions), masked=candidates.findings.masked)
         counts.update(wild=candidates.findings.wild if plan.settings.relevance == "minmax" else 0)
         merged = Counter(
             f"{' and '.join(map(repr, written))} in {column}"
@@ -57,14 +55,16 @@ class Tally:
         )
         exempt, exempt_on_top = Counter[str](), Counter[str]()
         for rule in plan.settings.list_rules:
-            if (escaping := rule.exempts(candidates)) is not None and escaping[lists.positions].any():
+            if (escaping := rule.exempts(candidates)) is not None and escaping[plan.positions].any():
                 on_top = np.arange(len(escaping)) < candidates.each(candidates.offsets[:-1] + k * served)
-                exempt[rule.name] = int(escaping[lists.positions].sum())
+                exempt[rule.name] = int(escaping[plan.positions].sum())
                 exempt_on_top[rule.name] = int(escaping[on_top].sum())
-        violated = Counter(
-            name for user, own in violations(plan, lists).items() if served[user] for name in own
+        yielding = served.nonzero()[0].tolist() if plan.settings.priorities else []
+        violated = Counter(name for user in yielding for name in plan.violations(user))
+        conflicts = Counter(
+            filter(None, map(plan.conflict, (solution.codes == INFEASIBLE).nonzero()[0].tolist()))
         )
-        solvers, conflicts = Counter(solution.solver[served].tolist()), Counter(plan.conflicts.values())
+        solvers = +Counter({solver: counts["served"]})
         worst = float(solution.gap[served].max(initial=0))
         return cls(counts, solvers, conflicts, violated, exempt, exempt_on_top, merged, worst)
 

@@ -1,16 +1,16 @@
 """What a rule is. One within a list only says which rows it adds, so a new one is one class."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from curiopt import arguments
 from curiopt.candidates import Candidates
 from curiopt.candidates.columns import Columns
+from curiopt.candidates.constraints import Constraint
 from curiopt.described import Described
 from curiopt_solvers.arrays import Bools, Ints
-from curiopt_solvers.program.building import Constraint
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,6 +67,16 @@ class ListRule(Rule, ABC):
     @abstractmethod
     def constraints(self, candidates: Candidates, k: Ints) -> Iterable[Constraint]:
         """The rule for all users at once, given the length of each one's list."""
+
+    def constraints_beside(
+        self, rules: Sequence["ListRule"], candidates: Candidates, k: Ints
+    ) -> Iterable[Constraint]:
+        """The same, for a rule that must know the list's other `rules`."""
+        return self.constraints(candidates, k)
+
+    def depends_on_length(self, candidates: Candidates) -> bool:
+        """False if `constraints` does not read k. They are then made once, which speeds the search for a shorter list."""
+        return True
 
     def excludes(self, candidates: Candidates) -> Bools | None:
         """The candidates that the rule bars outright. If too few are left, the list is short and not in conflict."""

@@ -11,15 +11,15 @@ import numpy as np
 from curiopt import arguments
 from curiopt.candidates import Candidates
 from curiopt.candidates.columns import Columns
+from curiopt.candidates.constraints import Constraint, Groups, Variant
 from curiopt.errors import InputError
 from curiopt.rules import windows
-from curiopt.rules.ranks import RankedRule
+from curiopt.rules.ranks import CountRule
 from curiopt_solvers.arrays import Bools, Floats, Ints
-from curiopt_solvers.program.building import Constraint, Groups
 
 
 @dataclass(frozen=True, repr=False)
-class MaxPerGroup(RankedRule):
+class MaxPerGroup(CountRule):
     """At most `limit` items that share a value of `column`.
 
     Parameters
@@ -67,6 +67,7 @@ class MaxPerGroup(RankedRule):
         groups = candidates.columns.groups(self.column, self.separator, empty_is_group=one_group)
         limits = _counts(candidates, self.limit)
         if self.window and candidates.shown is not None:
+            limits = candidates.per_user(0) + limits
             shown = candidates.shown.within(self.window, self.column)
             earlier = shown.columns.groups(self.column, self.separator, empty_is_group=one_group)
             yield from windows.group_windows(candidates, k, self.window, limits, groups, shown, earlier)
@@ -81,7 +82,7 @@ class MaxPerGroup(RankedRule):
 
 
 @dataclass(frozen=True, repr=False)
-class _Count(RankedRule):
+class _Count(CountRule):
     """A cap on the items that match or, for a least number of them, on all the others."""
 
     column: str
@@ -107,7 +108,11 @@ class _Count(RankedRule):
 
     def constraints(self, candidates: Candidates, k: Ints) -> Iterator[Constraint]:
         members = self._capped(candidates.columns)
-        limits_in = partial(self._limits, _counts(candidates, self.count))
+        counts = _counts(candidates, self.count)
+        if not self.depends_on_length(candidates):
+            yield self._at_any_length(counts, members.astype(np.float64))
+            return
+        limits_in = partial(self._limits, candidates.per_user(0) + counts)
         limits = limits_in(self.places_in(k))
         if self.window and candidates.shown is not None:
             shown = candidates.shown.within(self.window, self.column)
@@ -119,6 +124,10 @@ class _Count(RankedRule):
     @abstractmethod
     def _capped(self, columns: Columns) -> Bools:
         """The items that the cap counts, with those of which it is not known."""
+
+    @abstractmethod
+    def _at_any_length(self, counts: float | Floats, capped: Floats) -> Constraint:
+        """The cap, where nothing but its number of ranks depends on the list's length."""
 
     @abstractmethod
     def _limits(self, counts: Floats, places: Ints) -> Floats:
@@ -145,6 +154,9 @@ class AtMost(_Count):
 
     def _capped(self, columns: Columns) -> Bools:
         return columns.matches(self.column, self.equals, unknown=True)
+
+    def _at_any_length(self, counts: float | Floats, capped: Floats) -> Constraint:
+        return Constraint(counts, capped, None, None, self.variants)
 
     def _limits(self, counts: Floats, places: Ints) -> Floats:
         return counts
@@ -178,17 +190,25 @@ class AtLeast(_Count):
     def _capped(self, columns: Columns) -> Bools:
         return ~columns.matches(self.column, self.equals)
 
+    def depends_on_length(self, candidates: Candidates) -> bool:
+        return bool(self.ranks or self.top) or super().depends_on_length(candidates)
+
+    def _at_any_length(self, counts: float | Floats, capped: Floats) -> Constraint:
+        return Constraint(-counts, capped, None, None, (Variant(window=self.window or 0, per_place=1.0),))
+
     def _limits(self, counts: Floats, places: Ints) -> Floats:
         if self.ranks or self.top:  # A rank past the list's end asks for nothing.
             counts = np.where(places < self.places, np.minimum(counts, places), counts)
         return places - counts
 
 
-def _counts(candidates: Candidates, count: int | str) -> Floats:
+def _counts(candidates: Candidates, count: int | str) -> float | Floats:
+    if not isinstance(count, str):
+        return count
     counts = candidates.per_user(count)
-    if isinstance(count, str) and len(wrong := np.flatnonzero((counts < 0) | (counts != np.floor(counts)))):
+    if len(wrong := np.flatnonzero((counts < 0) | (counts != np.floor(counts)))):
         user = candidates.users.ids[wrong[0]]
         raise InputError(
             f"the {count} of user {user} is {counts[wrong[0]]:g}. Give a whole number of 0 or more."
         )
-    return np.minimum(counts, arguments.MOST) if isinstance(count, str) else counts
+    return np.minimum(counts, arguments.MOST)

@@ -9,11 +9,11 @@ import numpy as np
 
 from curiopt import arguments
 from curiopt.candidates import Candidates
+from curiopt.candidates.constraints import Constraint, Variant
 from curiopt.errors import InputError
 from curiopt.rules.base import ListRule
 from curiopt.rules.ranks import check_ranks
 from curiopt_solvers.arrays import Floats, Ints
-from curiopt_solvers.program.building import Constraint, Variant
 
 _BISECTIONS = 50
 

@@ -10,12 +10,12 @@ from curiopt import arguments
 from curiopt.caching import cached
 from curiopt.candidates import Candidates
 from curiopt.candidates.columns import Columns
+from curiopt.candidates.constraints import Constraint, Variant
 from curiopt.data.ids import id_text
 from curiopt.errors import InputError
 from curiopt.rules.base import ListRule
 from curiopt.rules.ranks import check_ranks
 from curiopt_solvers.arrays import Bools, Floats, Ints
-from curiopt_solvers.program.building import Constraint, Variant
 
 
 @dataclass(frozen=True, repr=False)
@@ -95,8 +95,11 @@ class Ban(_Named):
     def excludes(self, candidates: Candidates) -> Bools | None:
         return self._find(candidates)[0]
 
+    def depends_on_length(self, candidates: Candidates) -> bool:
+        return False
+
     def constraints(self, candidates: Candidates, k: Ints) -> Iterator[Constraint]:
-        yield Constraint(candidates.per_user(0), self._find(candidates)[0].astype(np.float64))
+        yield Constraint(0.0, self._find(candidates)[0].astype(np.float64))
 
 
 @dataclass(frozen=True, repr=False)
@@ -138,17 +141,23 @@ class Pin(_Named):
         if self.at is not None:
             check_ranks(self, self.at, k)
 
-    def constraints(
-        self, candidates: Candidates, k: Ints, beside: Sequence[ListRule] = ()
+    def depends_on_length(self, candidates: Candidates) -> bool:
+        return self.at is not None
+
+    def constraints(self, candidates: Candidates, k: Ints) -> Iterator[Constraint]:
+        return self.constraints_beside((self,), candidates, k)
+
+    def constraints_beside(
+        self, rules: Sequence[ListRule], candidates: Candidates, k: Ints
     ) -> Iterator[Constraint]:
-        """`beside` are the list's rules, whose pins share its last ranks with this one where it is short."""
+        """Other pins share the last ranks with this one, where the list is short."""
         named, counts = self._wanted(candidates)
         if self.at is None:
             yield Constraint(-counts, -named.astype(np.float64))
             return
         ranks = np.full(len(k), self.at)
         if (short := (k < self.at) & (counts > 0)).any():
-            pins = [(pin.at, pin._wanted(candidates)[1]) for pin in beside if isinstance(pin, Pin) and pin.at]
+            pins = [(pin.at, pin._wanted(candidates)[1]) for pin in rules if isinstance(pin, Pin) and pin.at]
             for user in short.nonzero()[0]:
                 taken = {at for at, wanted in pins if wanted[user]}
                 free = [rank for rank in range(k[user], 0, -1) if rank not in taken]

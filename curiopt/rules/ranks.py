@@ -9,10 +9,11 @@ import numpy as np
 
 from curiopt import arguments
 from curiopt.caching import cached
+from curiopt.candidates import Candidates
+from curiopt.candidates.constraints import Variant
 from curiopt.errors import InputError
 from curiopt.rules.base import ListRule
 from curiopt_solvers.arrays import Ints
-from curiopt_solvers.program.building import Variant
 
 # The search for an order takes time and memory in proportion to the square of the length.
 MOST_ORDERED = 1000
@@ -20,16 +21,15 @@ MOST_ORDERED = 1000
 
 @dataclass(frozen=True, repr=False)
 class RankedRule(ListRule):
-    """A rule on a count, which can be kept to some of the ranks."""
+    """A rule that can be kept to some of the ranks."""
 
-    window: int | None = field(default=None, kw_only=True)
     top: int | None = field(default=None, kw_only=True)
     ranks: Any = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         kind = type(self).__name__
-        given = [name for name in ("window", "top", "ranks") if getattr(self, name) is not None]
+        given = [name for name in ("window", "top", "ranks") if getattr(self, name, None) is not None]
         if len(given) > 1:
             raise InputError(f"{kind}: {given[0]} and {given[1]} are both given. Give one, in a rule each.")
         if self.ranks is not None:
@@ -50,20 +50,30 @@ class RankedRule(ListRule):
 
     @property
     def places(self) -> float:
-        """How many ranks one count covers in a long list."""
-        return self.window or self.top or (len(self.ranks) if self.ranks else math.inf)
+        """How many ranks one row covers in a long list."""
+        return getattr(self, "window", None) or self.top or (len(self.ranks) if self.ranks else math.inf)
 
     @cached
     def variants(self) -> tuple[Variant, ...]:
         """The row that each group gets."""
         ranks = [rank - 1 for rank in self.ranks] if self.ranks else range(min(self.top or 0, MOST_ORDERED))
-        return (Variant(ranks=tuple(ranks), window=self.window or 0),)
+        return (Variant(ranks=tuple(ranks), window=getattr(self, "window", None) or 0),)
 
     def places_in(self, k: Ints) -> Ints:
-        """How many ranks one count covers in each of these lists."""
+        """How many ranks one row covers in each of these lists."""
         if self.ranks:
             return np.searchsorted(self.ranks, k, "right")
         return k if self.places == math.inf else np.minimum(k, int(self.places))
+
+
+@dataclass(frozen=True, repr=False)
+class CountRule(RankedRule):
+    """A rule on a count, which can also hold in every window."""
+
+    window: int | None = field(default=None, kw_only=True)
+
+    def depends_on_length(self, candidates: Candidates) -> bool:
+        return bool(self.window) and candidates.shown is not None
 
 
 def check_ranks(rule: ListRule, last: int, k: int) -> None:

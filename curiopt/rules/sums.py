@@ -7,14 +7,14 @@ import numpy as np
 
 from curiopt import arguments
 from curiopt.candidates import Candidates
+from curiopt.candidates.constraints import Constraint
 from curiopt.errors import InputError
-from curiopt.rules.base import ListRule
+from curiopt.rules.ranks import RankedRule
 from curiopt_solvers.arrays import Floats, Ints
-from curiopt_solvers.program.building import Constraint
 
 
 @dataclass(frozen=True, repr=False)
-class Budget(ListRule):
+class Budget(RankedRule):
     """The list's total of `column` is at most `limit`.
 
     Parameters
@@ -24,6 +24,10 @@ class Budget(ListRule):
         A number, or a column that holds one for each user.
     missing : float, optional
         What an empty cell counts as. Without it, one is an error.
+    top : int, optional
+        Count the first so many ranks.
+    ranks : list of int, optional
+        Count these ranks, from 1.
     priority : int, optional
         Lets the rule give way. Higher priorities are kept first.
 
@@ -48,14 +52,17 @@ class Budget(ListRule):
     def columns(self) -> tuple[str, ...]:
         return arguments.named_columns(self.column, self.limit)
 
+    def depends_on_length(self, candidates: Candidates) -> bool:
+        return bool(self.ranks)
+
     def constraints(self, candidates: Candidates, k: Ints) -> Iterator[Constraint]:
         yield _sum(
-            self, candidates, candidates.numbers(self.column, self.missing), candidates.per_user(self.limit)
+            self, candidates, k, candidates.numbers(self.column, self.missing), _limit(candidates, self.limit)
         )
 
 
 @dataclass(frozen=True, repr=False)
-class Linear(ListRule):
+class Linear(RankedRule):
     """A row of your own: the list's total of a column, or of a weighted sum of columns, lies in a range.
 
     Parameters
@@ -64,7 +71,7 @@ class Linear(ListRule):
         A column, or each column's weight.
     lower, upper : float or str, optional
         A number, or a column that holds one for each user. Give at least one.
-    missing, priority : optional
+    missing, top, ranks, priority : optional
         As in `Budget`.
 
     Examples
@@ -100,26 +107,35 @@ class Linear(ListRule):
     def columns(self) -> tuple[str, ...]:
         return arguments.named_columns(*self._weights(), self.lower, self.upper)
 
+    def depends_on_length(self, candidates: Candidates) -> bool:
+        return bool(self.ranks)
+
     def constraints(self, candidates: Candidates, k: Ints) -> Iterator[Constraint]:
         parts = [
             weight * candidates.numbers(column, self.missing) for column, weight in self._weights().items()
         ]
         for sign, limit in ((1, self.upper), (-1, self.lower)):
             if limit is not None:
-                yield _sum(self, candidates, sign * np.sum(parts, axis=0), sign * candidates.per_user(limit))
+                yield _sum(
+                    self, candidates, k, sign * np.sum(parts, axis=0), sign * _limit(candidates, limit)
+                )
 
     def _weights(self) -> Mapping[str, float]:
         return {self.terms: 1.0} if isinstance(self.terms, str) else self.terms
 
 
 @dataclass(frozen=True, repr=False)
-class NoveltyFloor(ListRule):
+class NoveltyFloor(RankedRule):
     """The list's mean novelty is at least `mean`.
 
     Parameters
     ----------
     mean : float or str
         A number, or a column that holds one for each user.
+    top : int, optional
+        Count the first so many ranks.
+    ranks : list of int, optional
+        Count these ranks, from 1.
     priority : int, optional
         Lets the rule give way. Higher priorities are kept first.
     """
@@ -136,18 +152,26 @@ class NoveltyFloor(ListRule):
 
     def constraints(self, candidates: Candidates, k: Ints) -> Iterator[Constraint]:
         yield _sum(
-            self, candidates, -candidates.numbers("novelty", None), -candidates.per_user(self.mean) * k
+            self,
+            candidates,
+            k,
+            -candidates.numbers("novelty", None),
+            -_limit(candidates, self.mean) * self.places_in(k),
         )
 
 
 @dataclass(frozen=True, repr=False)
-class RelevanceFloor(ListRule):
-    """The list keeps at least `share` of the relevance of the plain top k, which no rule has shaped.
+class RelevanceFloor(RankedRule):
+    """The list keeps at least `share` of the relevance of the plain top k, which no rule has shaped, at the same ranks.
 
     Parameters
     ----------
     share : float or str
         From 0 to 1, or a column that holds one for each user.
+    top : int, optional
+        Count the first so many ranks.
+    ranks : list of int, optional
+        Count these ranks, from 1.
     priority : int, optional
         Lets the rule give way. Higher priorities are kept first.
     """
@@ -164,16 +188,27 @@ class RelevanceFloor(ListRule):
         return arguments.named_columns(self.share)
 
     def constraints(self, candidates: Candidates, k: Ints) -> Iterator[Constraint]:
-        on_top = np.arange(len(candidates.item)) < candidates.each(candidates.offsets[:-1] + k)
+        original = np.arange(len(candidates.item)) - candidates.each(candidates.offsets[:-1])
+        on_top = original < candidates.each(k)
+        if ranks := self.variants[0].ranks:
+            on_top &= np.isin(original, ranks)
         best = candidates.totals(candidates.relevance * on_top)
         floors = np.minimum(candidates.per_user(self.share) * best, np.where(best < 0, best, np.inf))
-        yield _sum(self, candidates, -candidates.relevance, -floors)
+        yield _sum(self, candidates, k, -candidates.relevance, -floors)
 
 
-def _sum(rule: ListRule, candidates: Candidates, coefficients: Floats, limits: Floats) -> Constraint:
+def _limit(candidates: Candidates, limit: float | str) -> float | Floats:
+    return candidates.per_user(limit) if isinstance(limit, str) else limit
+
+
+def _sum(
+    rule: RankedRule, candidates: Candidates, k: Ints, coefficients: Floats, limits: float | Floats
+) -> Constraint:
     """Where the rule may give way, its excess counts in items: over the user's mean magnitude."""
-    if rule.priority is None:
-        return Constraint(limits, coefficients)
-    magnitudes = candidates.totals(np.abs(coefficients))
-    units = np.divide(candidates.sizes, magnitudes, out=np.ones(len(limits)), where=magnitudes > 0)
-    return Constraint(limits, coefficients, units=units)
+    units = None
+    if rule.priority is not None:
+        magnitudes = candidates.totals(np.abs(coefficients))
+        units = np.divide(candidates.sizes, magnitudes, out=np.ones(len(k)), where=magnitudes > 0)
+    if rule.ranks:  # Ranks past the list's end ask for nothing.
+        limits = np.where(k < rule.ranks[0], np.inf, limits)
+    return Constraint(limits, coefficients, None, None, rule.variants, units)

@@ -10,10 +10,10 @@ import numpy as np
 
 from curiopt.candidates import Candidates
 from curiopt.candidates.columns import memberships, renumbering
+from curiopt.candidates.constraints import Constraint, Groups, Variant
 from curiopt.candidates.readers import NamedGroups
 from curiopt.candidates.shown import Shown
 from curiopt_solvers.arrays import Bools, Floats, Ints
-from curiopt_solvers.program.building import Constraint, Groups, Variant
 
 
 def group_windows(

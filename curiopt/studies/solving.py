@@ -7,7 +7,7 @@ from typing import Any
 from curiopt.arguments import count
 from curiopt.errors import InputError
 from curiopt.reranking.method import WORK_LIMIT
-from curiopt_solvers.registry import resolve
+from curiopt_solvers.dispatch.registry import resolve
 
 
 def solving(

@@ -8,9 +8,9 @@ from typing import Any, ClassVar, NamedTuple
 from curiopt import arguments
 from curiopt.candidates import Candidates
 from curiopt.candidates.columns import Columns
+from curiopt.candidates.constraints import Constraint, Embedding
 from curiopt.described import Described
 from curiopt_solvers.arrays import Floats, Ints
-from curiopt_solvers.program.building import Constraint
 
 
 class Contribution(NamedTuple):
@@ -22,13 +22,13 @@ class Contribution(NamedTuple):
         Added to each candidate's value.
     penalties : tuple of Constraint, optional
         Rows whose variants have a finite `penalty`, the cost of each unit of excess.
-    vectors : callable, optional
-        Gives one user's candidates a row each. Every pair in the list costs twice its inner product.
+    vectors : callable or Embedding, optional
+        Gives the candidates of one user, by number, a row each. Every pair in the list costs twice its inner product.
     """
 
     values: Floats
     penalties: tuple[Constraint, ...] = ()
-    vectors: Callable[[int], Floats] | None = None
+    vectors: Callable[[int], Floats] | Embedding | None = None
 
 
 @dataclass(frozen=True, repr=False)

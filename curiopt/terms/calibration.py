@@ -19,13 +19,12 @@ import numpy as np
 from curiopt import arguments
 from curiopt.candidates import Candidates
 from curiopt.candidates.columns import Columns, memberships, renumbering
+from curiopt.candidates.constraints import Constraint, Groups, Variant
 from curiopt.candidates.readers import NamedGroups
 from curiopt.data.ids import id_text
 from curiopt.errors import InputError
 from curiopt.terms.base import Contribution, Term
-from curiopt_solvers.arrays import Floats, Indices, Ints
-from curiopt_solvers.jit import kernel
-from curiopt_solvers.program.building import Constraint, Groups, Variant
+from curiopt_solvers.arrays import Floats, Ints
 
 # Shares that were rounded, such as three of 0.333, may add up to this far from 1. They are then scaled to 1.
 _ROUNDING = 0.005
@@ -138,28 +137,17 @@ class Calibration(Term):
                 past = candidates.history(user_id).groups(self.column, self.separator)
             except InputError as error:
                 raise InputError(f"in the history, {error}") from None
-            if len(past.spans):
+            owners, past = memberships(past)
+            if len(owners):
                 numbering = renumbering(past, groups) if numbering is None else numbering
-                own = slice(starts[user], starts[user + 1])
-                has_target[user] = _mix(
-                    past.spans, past.numbers, numbering, groups.numbers[own], by_group, shares[own]
+                own, sizes = slice(starts[user], starts[user + 1]), past.spans[:, 1] - past.spans[:, 0]
+                # By the user's own groups, so that a request does not pay for all those of the catalogue.
+                wanted, places = np.unique(
+                    np.append(groups.numbers[own], numbering[past.numbers]), return_inverse=True
+                )
+                counts = np.bincount(places[own.stop - own.start :], 1 / sizes[owners], len(wanted))
+                shares[own], has_target[user] = (
+                    counts[places[: own.stop - own.start]] / np.count_nonzero(sizes),
+                    1,
                 )
         return shares, has_target
-
-
-@kernel
-def _mix(
-    spans: Ints, numbers: Indices, numbering: Ints, wanted: Indices, counts: Floats, shares: Floats
-) -> bool:
-    """Write the share of each `wanted` group among some events. False if no event has a group."""
-    events = 0
-    for group in wanted:
-        counts[group] = 0.0
-    for event in range(len(spans)):
-        first, last = spans[event, 0], spans[event, 1]
-        events += last > first
-        for membership in range(first, last):
-            counts[numbering[numbers[membership]]] += 1 / (last - first)
-    for place in range(len(wanted) if events else 0):
-        shares[place] = counts[wanted[place]] / events
-    return events > 0

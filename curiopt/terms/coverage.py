@@ -1,16 +1,16 @@
 """How many groups a list reaches, as a term.
 
 Each item earns the weight for each of its groups. A group's item number j + 1 earns only ``decay**j`` of that, so
-every item beyond j pays back ``decay**(j - 1) - decay**j``: a penalty on the excess over a cap of j.
+it pays back ``1 - decay**j``: a penalty with a decay, on the excess over a cap of 1.
 """
 
 from dataclasses import KW_ONLY, dataclass
 
 from curiopt import arguments
 from curiopt.candidates import Candidates
+from curiopt.candidates.constraints import Constraint, Groups, Variant
 from curiopt.terms.base import Contribution, Term
 from curiopt_solvers.arrays import Ints
-from curiopt_solvers.program.building import Constraint, Groups, Variant
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,10 +47,6 @@ class Coverage(Term):
 
     def contribution(self, candidates: Candidates, k: Ints) -> Contribution:
         spans, numbers, _ = candidates.columns.groups(self.column, self.separator)
-        costs = (
-            (cap, self.weight * (1 - self.decay) * self.decay ** (cap - 1))
-            for cap in range(1, k.max(initial=0))
-        )
-        variants = tuple(Variant(cap, cost) for cap, cost in costs if cost > 0)
-        repeats = Constraint(candidates.per_user(0), groups=Groups(spans, numbers), variants=variants)
+        variants = (Variant(penalty=self.weight, decay=self.decay),) if self.decay < 1 and self.weight else ()
+        repeats = Constraint(1.0, groups=Groups(spans, numbers), variants=variants)
         return Contribution(self.weight * (spans[:, 1] - spans[:, 0]), (repeats,))

@@ -23,8 +23,6 @@ namespace nb = nanobind;
 
 template <class Number, int Dimensions = 1>
 using Array = nb::ndarray<const Number, nb::ndim<Dimensions>, nb::c_contig, nb::device::cpu>;
-template <class Number>
-using NewArray = nb::ndarray<nb::numpy, Number>;
 
 // No array that the core takes is longer.
 inline constexpr std::size_t kLongest = 2'000'000'000;
@@ -43,17 +41,17 @@ std::vector<Number> copyOf(const Array<Number>& array) {
 
 // With `width`, a matrix with rows of that many.
 template <class Number>
-NewArray<Number> toArray(std::vector<Number> numbers, std::optional<std::size_t> width = {}, std::size_t height = 0) {
+nb::object toArray(std::vector<Number> numbers, std::optional<std::size_t> width = {}, std::size_t height = 0) {
   numbers.reserve(1);  // So that even an empty array has an address.
   auto owned = std::make_unique<std::vector<Number>>(std::move(numbers));
   std::vector<Number>& kept = *owned;
   const nb::capsule owner(owned.get(), [](void* given) noexcept { std::unique_ptr<std::vector<Number>>(static_cast<std::vector<Number>*>(given)).reset(); });
   static_cast<void>(owned.release());
-  if (width) return NewArray<Number>(kept.data(), {height, *width}, owner);
-  return NewArray<Number>(kept.data(), {kept.size()}, owner);
+  using Own = nb::ndarray<nb::numpy, Number>;
+  return nb::cast(width ? Own(kept.data(), {height, *width}, owner) : Own(kept.data(), {kept.size()}, owner));
 }
 
-inline NewArray<std::int64_t> toArray(const List& list) { return toArray(std::vector<std::int64_t>(list.begin(), list.end())); }
+inline nb::object toArray(const List& list) { return toArray(std::vector<std::int64_t>(list.begin(), list.end())); }
 
 // An index that no item has stays one that no item has.
 inline List toList(std::span<const std::int64_t> indices) {
@@ -108,5 +106,6 @@ struct Held {
 void bindPrograms(nb::module_& module);
 void bindOutcomes(nb::module_& module);
 void bindRequests(nb::module_& module);
+void bindSharing(nb::module_& module);
 
 }  // namespace curiopt::bindings

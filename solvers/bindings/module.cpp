@@ -77,4 +77,5 @@ NB_MODULE(_core, module) {  // NOLINT
   bindOutcomes(module);
   bindPrograms(module);
   bindRequests(module);
+  bindSharing(module);
 }

@@ -12,10 +12,10 @@ Numbers figuresOf(const Outcome& own) {
   const auto number = [](auto value) { return static_cast<double>(value); };
   return {solution.objective, solution.bound, solution.gap, solution.multiplier, own.cost.seconds, own.cost.work, own.budget,
           own.least, own.used, number(own.relaxed), number(own.shortened), number(own.unproved), number(own.overBudget), number(own.ranOut),
-          number(own.length), number(solution.status)};
+          number(own.length), number(solution.status), solution.magnitude};
 }
 
-constexpr std::size_t kFigures = 16;
+constexpr std::size_t kFigures = 17;
 
 State stateOf(const Outcome& own) {
   const List& list = own.solution.list;
@@ -26,7 +26,7 @@ State stateOf(const Outcome& own) {
 void restore(Outcome* outcome, const State& state) {
   const auto& [status, list, figures, length, conflict, allowances, values, amounts] = state;
   require(status >= 0 && status <= 3 && figures.size() == kFigures, "this is not the state of an outcome");
-  const Solution solution{static_cast<Status>(status), toList(list), figures[0], figures[1], figures[2], figures[3]};
+  const Solution solution{static_cast<Status>(status), toList(list), figures[0], figures[1], figures[2], figures[3], figures[16]};
   new (outcome) Outcome{solution, {figures[5], figures[4]}, length, figures[6], allowances, figures[9] != 0, figures[10] != 0,
                         figures[11] != 0, figures[12] != 0, figures[13] != 0, conflict, figures[7], figures[8], values, amounts};
 }
@@ -61,6 +61,7 @@ void bindOutcomes(nb::module_& module) {
       .def_prop_ro("work", [](const Outcome& own) { return own.cost.work / kWorkUnit; })
       .def_ro("length", &Outcome::length)
       .def_ro("budget", &Outcome::budget)
+      .def_ro("allowances", &Outcome::allowances)
       .def_ro("relaxed", &Outcome::relaxed)
       .def_ro("over_budget", &Outcome::overBudget)
       .def_ro("ran_out", &Outcome::ranOut)

@@ -53,14 +53,14 @@ nb::list rowsOf(const Program& program) {
   return rows;
 }
 
-NewArray<double> weightsOf(const Program& program) {
+nb::object weightsOf(const Program& program) {
   std::vector<double> weights(program.n());
   for (Item item{0}; item < program.n(); ++item) weights[item] = program.weight(item);
   return toArray(std::move(weights));
 }
 
-std::optional<NewArray<double>> vectorsOf(const Program& program) {
-  if (!program.vectors) return std::nullopt;
+nb::object vectorsOf(const Program& program) {
+  if (!program.vectors) return nb::none();
   const std::size_t axes = program.vectors->axes;
   std::vector<double> dense(program.n() * axes);
   for (Item item{0}; item < program.n(); ++item) program.vectors->add(item, 1, std::span(dense).subspan(item * axes, axes));
@@ -92,30 +92,6 @@ std::vector<Program> knapsacks(const Floats& values, const Floats& weights, cons
     programs.push_back(ProgramWriter(std::move(program), view(weights).subspan(first, last - first), budgets(number)).finish());
   }
   return programs;
-}
-
-// The programs with these added to their items' worth, as it is and before the discount. Both lie end to end.
-std::vector<Program> repriced(const nb::sequence& given, const Floats& flat, const Floats& ranked, bool withObjective) {
-  const Held<Program> programs(given);
-  std::vector<Program> result;
-  result.reserve(programs.objects.size());
-  std::size_t first = 0;
-  for (const Program* own : programs.objects) {
-    Program& program = result.emplace_back(withObjective ? *own : own->withoutObjective());
-    program.merit.clear();
-    program.discount = own->discount;
-    for (const auto& [charges, target] : {std::pair(view(flat), own->discount.empty() ? &program.values : &program.undiscounted),
-                                         std::pair(view(ranked), &program.values)}) {
-      if (charges.empty()) continue;
-      require(first + own->n() <= charges.size(), "there must be a price for each item");
-      target->resize(own->n());
-      for (int item = 0; item < own->n(); ++item) {
-        require(std::abs((*target)[item] += charges[first + item]) < kLargest * kLargest, "a price must be finite");
-      }
-    }
-    first += own->n();
-  }
-  return result;
 }
 
 // `starts` holds a list for each program, end to end, or nothing.
@@ -177,7 +153,6 @@ void bindPrograms(nb::module_& module) {
   module.def("program", make, "k"_a, "values"_a, "weights"_a, "budget"_a, "rows"_a, "allowances"_a, "vectors"_a.none(),
              "undiscounted"_a, "discount"_a);
   module.def("knapsacks", knapsacks);
-  module.def("repriced", repriced);
   module.def("solve", solve, "programs"_a, "method"_a, "limits"_a, "starts"_a = nb::none());
 }
 

@@ -176,15 +176,15 @@ std::vector<std::pair<double, bool>> examine(const Engine& engine, const std::ve
 }
 
 // `items` holds a list for each user, end to end, or is None where none has one.
-std::vector<Outcome> adopt(const Engine& engine, const std::vector<int>& users, const nb::sequence& outcomes,
-                           const std::optional<Array<std::int64_t>>& items, const std::vector<double>& bounds, bool settleTies) {
+std::vector<Outcome> adoptAll(const Engine& engine, const std::vector<int>& users, const nb::sequence& outcomes,
+                           const std::optional<Array<std::int64_t>>& items, const std::vector<double>& bounds, bool asItIs) {
   require(bounds.size() == users.size() && std::ranges::none_of(bounds, [](double bound) { return std::isnan(bound); }),
           "there must be a bound for each user");
   std::span<const std::int64_t> rest = items ? view(*items) : std::span<const std::int64_t>{};
   return forEach<Outcome>(engine, users, outcomes, {}, [&](Server& server, const Outcome& outcome, Effort effort, int place) {
     const std::span own = rest.first(std::clamp(outcome.length, 0, count(rest)));
     rest = rest.subspan(own.size());
-    return server.adopt(outcome, items ? std::optional(toList(own)) : std::nullopt, bounds[place], settleTies, effort);
+    return server.adopt(outcome, items ? std::optional(toList(own)) : std::nullopt, bounds[place], asItIs, effort);
   });
 }
 
@@ -199,7 +199,7 @@ void bindRequests(nb::module_& module) {
       .def("asked", asked)
       .def("programs", programs)
       .def("examine", examine)
-      .def("adopt", adopt, "users"_a, "outcomes"_a, "items"_a.none(), "bounds"_a, "settle_ties"_a);
+      .def("adopt", adoptAll, "users"_a, "outcomes"_a, "items"_a.none(), "bounds"_a, "as_it_is"_a);
 }
 
 }  // namespace curiopt::bindings

@@ -17,5 +17,9 @@ class InvalidAnswerError(SolverError):
     """A solver's selection breaks a constraint, or its bound is below its own objective."""
 
 
+class InvalidSourceError(ProblemError):
+    """A rule or a term gave rows that no program can hold. Its arguments are the fault, and that one's number."""
+
+
 class CurioptWarning(UserWarning):
     """The run went on, but something was left out or has no effect."""

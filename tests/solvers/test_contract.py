@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import curiopt
 from curiopt import GroupCap, Kind, Problem, Row
-from curiopt_solvers.registry import resolve
+from curiopt_solvers.dispatch.registry import resolve
 from tests.solvers.oracles import brute_force, feasible
 
 COMPILED = ["auto", "exact", "lagrangian", "greedy"]

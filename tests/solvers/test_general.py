@@ -23,7 +23,7 @@ from curiopt_solvers.errors import SolverError
 from curiopt_solvers.program.check import violation
 from curiopt_solvers.program.constraints import GroupCap, Row
 from curiopt_solvers.program.problem import Problem
-from curiopt_solvers.registry import resolve
+from curiopt_solvers.dispatch.registry import resolve
 from tests.solvers import mixes
 
 needs_ortools = pytest.mark.skipif(not find_spec("ortools"), reason="needs OR-Tools")
@@ -234,7 +234,7 @@ def test_missing_ortools_says_how_to_install_it(monkeypatch):
 def test_the_three_copies_of_highs_share_a_process_and_print_nothing(order):
     script = (
         "import sys; from curiopt_solvers.program.problem import Problem\n"
-        "from curiopt_solvers.registry import resolve\n"
+        "from curiopt_solvers.dispatch.registry import resolve\n"
         "for name in sys.argv[1:]:\n"
         "    print(resolve(name).solve(Problem([5, 4, 1], [9, 3, 1], 2, 10), None).selected)"
     )

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import curiopt
-from curiopt_solvers import interrupts
+from curiopt_solvers.backends import interrupts
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals and fork")
 CPSAT = pytest.param("cpsat", marks=pytest.mark.skipif(not find_spec("ortools"), reason="needs OR-Tools"))

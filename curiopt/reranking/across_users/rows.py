@@ -10,44 +10,46 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from curiopt.caching import cached
 from curiopt.data.ids import id_order
 from curiopt.errors import InputError
 from curiopt.reranking.plan import Plan, make_plan
 from curiopt.rules import Exposure
 from curiopt.rules.across_users import Rows, SharedRule
+from curiopt_solvers import _core
 from curiopt_solvers.arrays import Ints
 from curiopt_solvers.backends.sparse import System
-from curiopt_solvers.decomposition.blocks import Block, gather, size_of
+from curiopt_solvers.decomposition.blocks import PLACE, Block, Shared, gather
 from curiopt_solvers.decomposition.coordinator import Verdict
 from curiopt_solvers.decomposition.whole import whole_system
-from curiopt_solvers.program.batch import subset
-from curiopt_solvers.program.packed import FEASIBLE
+from curiopt_solvers.program.batch import ProblemBatch, spans
+from curiopt_solvers.program.solution import FEASIBLE
 
 
 @dataclass(frozen=True, eq=False)
 class Needs:
     """What one part of the users tells the others: its places, and each set of rows' limits by key.
 
-    `size` is that of `size_of`. `settled` is false if, for some user, less might have had to give way.
+    `size` measures their work. `settled` is false if, for some user, less might have had to give way.
     """
 
     places: int
     size: int
     settled: bool
+    discounted: bool
     sets: list[tuple[SharedRule, bool, dict[str, int | Fraction]]]
     items: dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
 class SharedRows:
-    """All the rows, as ``signs * count <= limits``. `numbers` gives each set's rows by key.
+    """All the rows, and their names. `numbers` gives each set's rows by key.
 
     `size` and `settled` are those of all the parts' `Needs`.
     """
 
     numbers: list[dict[str, int]]
-    signs: Ints
-    limits: Ints
+    rows: Shared
     names: pd.DataFrame
     size: int
     settled: bool
@@ -59,29 +61,40 @@ class SharedRows:
             sum(part.places for part in parts),
             {k: v for part in parts for k, v in part.items.items()},
         )
-        numbers, signs, limits, names = [], list[int](), [], []
+        shown: list[float] = []
+        numbers, signs, limits, weighted, names = [], list[int](), [], list[bool](), []
         for sets in zip(*(part.sets for part in parts), strict=True):
             rule, least, _ = sets[0]
             merged = _merged(rule, [own for _, _, own in sets])
             keys = sorted(merged, key=id_order)
             numbers.append({key: len(signs) + place for place, key in enumerate(keys)})
             signs += [-1 if least else 1] * len(keys)
-            counts = [
-                limit * places if isinstance(limit, Fraction) else limit
-                for limit in map(merged.__getitem__, keys)
-            ]
-            limits += [math.floor(-count if least else count) for count in counts]
+            for limit in map(merged.__getitem__, keys):
+                # Under a discount a share is of the places' weight, and need not come to whole places.
+                weighted.append(isinstance(limit, Fraction) and parts[0].discounted)
+                count = min(limit * places if isinstance(limit, Fraction) else limit, places + 1) * (
+                    -1 if least else 1
+                )
+                limits.append(math.floor(count * PLACE) if weighted[-1] else math.floor(count) * PLACE)
+                shown.append(
+                    float(limit * places)
+                    if weighted[-1]
+                    else limit
+                    if isinstance(limit, int)
+                    else abs(math.floor(count))
+                )
             side, whole = "at least" if least else "at most", isinstance(rule, Exposure)
             names += [(rule.name, None if whole else items[key], side) for key in keys]
         table = pd.DataFrame(names, columns=["rule", "item_id", "side"], dtype=object).convert_dtypes()
+        table["limit"] = np.array(shown, np.float64 if any(weighted) else np.int64)
         size, settled = sum(part.size for part in parts), all(part.settled for part in parts)
-        return cls(numbers, np.array(signs, np.int64), np.array(limits, np.int64), table, size, settled)
+        rows = Shared(np.array(signs, np.int64), np.array(limits, np.int64), np.array(weighted, np.bool_))
+        return cls(numbers, rows, table, size, settled)
 
     def prices(self, verdict: Verdict) -> pd.DataFrame:
         """The table that `Reranking.prices` shows."""
-        return self.names.assign(
-            limit=self.signs * self.limits, used=self.signs * verdict.usage, price=verdict.prices
-        )
+        used = (self.rows.signs * verdict.usage / PLACE).astype(self.names["limit"].dtype)
+        return self.names.assign(used=used, price=verdict.prices)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +117,12 @@ class Part:
                 )
             except InputError as error:
                 raise InputError(f"{rule.name}: {error}") from None
-        return cls(plan, (plan.results.outcomes["status"] <= FEASIBLE).nonzero()[0], sets)
+        return cls(plan, (plan.columns.codes <= FEASIBLE).nonzero()[0], sets)
+
+    @cached
+    def programs(self) -> ProblemBatch:
+        """The programs of the users who are served."""
+        return self.plan.programs(self.served)
 
     def __sizeof__(self) -> int:
         """About how many bytes. A cluster would otherwise take a part for a few, and move it between workers."""
@@ -117,30 +135,47 @@ class Part:
         ]
         items = self.plan.candidates.items
         return Needs(
-            int(self.plan.batch.packed.k[self.served].sum()),
-            size_of(self.plan.batch),
-            not self.plan.unproved,
+            int(self.plan.columns.length[self.served].sum()),
+            _core.extent(self.programs._programs)[0],
+            not self.plan.columns.unproved[self.served].any(),
+            self.plan.settings.discount is not None,
             sets,
             dict(zip(items.by_text, items.ids.tolist(), strict=True)),
         )
 
     def block(self, shared: SharedRows, *, in_turn: bool = True) -> tuple[Block, Ints]:
-        """The served users' programs, and where their items lie among the candidates.
+        """The served users' programs, and those users.
 
         With `in_turn` users go by the CRC-32 of their id, which favours no one and is the order of a cluster's parts.
         """
         plan, users = self.plan, self.plan.candidates.users
         hashes = np.array([zlib.crc32(text.encode()) for text in users.by_text], np.int64)
-        batch, positions = subset(
-            plan.batch, self.served[hashes[self.served].argsort(kind="stable")] if in_turn else self.served
+        turns = hashes[self.served].argsort(kind="stable") if in_turn else np.arange(len(self.served))
+        batch, served, found = self.programs._subset(turns), self.served[turns], plan.columns
+        positions, k = (
+            spans(plan.candidates.offsets[served], plan.candidates.sizes[served]),
+            found.length[served],
         )
         rows = np.empty((len(positions), len(self.sets)), np.int32)
         for column, ((_, own), numbers) in enumerate(zip(self.sets, shared.numbers, strict=True)):
             rows[:, column] = np.array([*(numbers[key] for key in own.keys), -1], np.int32)[
                 own.row[positions]
             ]
-        start, method = np.packbits(plan.results.chosen[positions]), plan.method
-        return Block(batch, start, rows, shared.signs, method.solver, method.meter, method.threads), positions
+        start, method = found.items[spans(found.starts[served], k)].astype(np.int32), plan.method
+        weights = _weights(batch, k) if shared.rows.weighted.any() else np.full(len(start), PLACE)
+        return Block(
+            batch, k, start, weights, rows, shared.rows, method.solver, method.limits, method.threads
+        ), served
+
+
+def _weights(batch: ProblemBatch, k: Ints) -> Ints:
+    """Each place's weight in `PLACE`, rounded so that a list's add up to exactly its length."""
+    by_length = {}
+    for length, number in zip(*np.unique(k, return_index=True), strict=True):
+        discount = batch._programs[number].discount
+        totals = np.rint(PLACE * np.append(0, discount if len(discount) else np.ones(length)).cumsum())
+        by_length[length] = np.diff(totals).astype(np.int64)
+    return np.concatenate([np.empty(0, np.int64), *map(by_length.__getitem__, k.tolist())])
 
 
 def whole_program(plan: Plan) -> tuple[System, Ints]:
@@ -149,8 +184,10 @@ def whole_program(plan: Plan) -> tuple[System, Ints]:
     if not len(part.served):
         raise InputError("No user can have a list, so there is no whole program to write.")
     shared = SharedRows.of([part.needs()])
-    block, positions = part.block(shared, in_turn=False)
-    return whole_system(gather(block), shared.signs, shared.limits), positions
+    block, users = part.block(shared, in_turn=False)
+    return whole_system(gather(block), shared.rows), spans(
+        plan.candidates.offsets[users], plan.candidates.sizes[users]
+    )
 
 
 def _merged(rule: SharedRule, parts: list[dict[str, int | Fraction]]) -> dict[str, Any]:

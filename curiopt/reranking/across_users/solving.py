@@ -9,21 +9,16 @@ import numpy as np
 from curiopt.candidates import Candidates
 from curiopt.progress import stage
 from curiopt.reranking.across_users.rows import Part, SharedRows
-from curiopt.reranking.lists import lists_of
 from curiopt.reranking.method import Method
-from curiopt.reranking.plan import Plan, make_plan
+from curiopt.reranking.plan import make_plan
 from curiopt.reranking.result import Coupled, Reranking
 from curiopt.reranking.settings import Settings
-from curiopt_solvers.arrays import Bools, Ints
-from curiopt_solvers.auto import AUTO
-from curiopt_solvers.decomposition.blocks import Blocks, LocalBlocks
+from curiopt_solvers.arrays import Ints
+from curiopt_solvers.decomposition.blocks import Blocks, Lists, LocalBlocks
 from curiopt_solvers.decomposition.coordinator import Verdict, coordinate, solve_undivided
-from curiopt_solvers.decomposition.costs import costs_of
-from curiopt_solvers.program.packed import FEASIBLE, INFEASIBLE, OPTIMAL, UNKNOWN
-from curiopt_solvers.program.recheck import OPTIMAL_GAP
+from curiopt_solvers.dispatch.registry import resolve
 from curiopt_solvers.program.solution import Status
 
-GAP = 0.001
 UNDIVIDED = ("highs", "cbc")
 
 
@@ -32,30 +27,24 @@ def solve_together(candidates: Candidates, settings: Settings, method: Method, g
     started = time.perf_counter()
     part = solve_alone(candidates, settings, method)
     shared = SharedRows.of([part.needs()])
-    block, positions = part.block(shared)
+    block, users = part.block(shared)
     verdict = decide(LocalBlocks([block]), shared, method, time.perf_counter() - started, gap)
-    best = block.mask(verdict.selections[0])
-    return finished(part, positions, best, verdict, coupled_of(verdict, shared))
+    return finished(part, users, verdict.selections[0], verdict, coupled_of(verdict, shared))
 
 
 def solve_alone(candidates: Candidates, settings: Settings, method: Method) -> Part:
     """Each user's best list under their own rules, which also says who can have one."""
-    own = replace(method, solver=method.kernel) if method.solver.name in UNDIVIDED else method
+    own = replace(method, solver=resolve("exact")) if method.solver.name in UNDIVIDED else method
     with stage("Solving", len(candidates.users)) as advance:
-        plan = make_plan(candidates, settings, own, advance)
-    lists_of(plan)  # Settles the ties, so that a rule that does not bind changes no list.
-    return Part.of(plan)
+        return Part.of(make_plan(candidates, settings, own, advance))
 
 
 def decide(blocks: Blocks, shared: SharedRows, method: Method, spent: float, gap: float) -> Verdict:
     """Solve the whole program: undivided and to optimality by HiGHS or CBC, and otherwise by decomposition."""
-    rows, left = (
-        (shared.signs, shared.limits),
-        None if method.time_limit is None else method.time_limit - spent,
-    )
+    left = method.limits.seconds - spent
     if method.solver.name in UNDIVIDED:
-        return solve_undivided(blocks, *rows, solver=method.solver.name, gap=0.0, time_limit=left)
-    return coordinate(blocks, *rows, gap=gap, time_limit=left, finish=method.solver == AUTO)
+        return solve_undivided(blocks, shared.rows, solver=method.solver.name, gap=0.0, time_limit=left)
+    return coordinate(blocks, shared.rows, gap=gap, time_limit=left, finish=method.solver.name == "exact")
 
 
 def coupled_of(verdict: Verdict, shared: SharedRows) -> Coupled:
@@ -64,29 +53,18 @@ def coupled_of(verdict: Verdict, shared: SharedRows) -> Coupled:
 
 
 def finished(
-    part: Part, positions: Ints, best: Bools, verdict: Verdict, coupled: Coupled | None = None
+    part: Part, users: Ints, lists: Lists, verdict: Verdict, coupled: Coupled | None = None
 ) -> Reranking:
-    """The lists, each with the bound of its user alone: its gap is what the other users cost that one."""
-    alone, served = part.plan.results, part.served
-    chosen, outcomes = np.zeros_like(alone.chosen), alone.outcomes.copy()
-    plan = replace(part.plan, results=alone._replace(chosen=chosen, outcomes=outcomes))
-    if verdict.status in (Status.INFEASIBLE, Status.UNKNOWN):
-        outcomes["status"][served] = INFEASIBLE if verdict.status == Status.INFEASIBLE else UNKNOWN
-        outcomes["objective"] = outcomes["gap"] = math.nan
-    else:
-        chosen[positions] = best
-        _assess(plan, served)
-    return Reranking(plan, coupled, solver=verdict.general, settle_ties=False)
-
-
-def _assess(plan: Plan, served: Ints) -> None:
-    outcomes, values = plan.results.outcomes, plan.batch.packed.values * plan.results.chosen
-    costs = costs_of(plan.batch, plan.results.chosen)
-    objective = (plan.candidates.totals(values) - costs)[served]
-    magnitude = np.maximum((plan.candidates.totals(np.abs(values)) - costs)[served], np.abs(objective))
-    bound = np.fmax(outcomes["bound"][served], objective)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        gap = np.where(bound == objective, 0.0, (bound - objective) / magnitude)
-    outcomes["objective"][served], outcomes["bound"][served], outcomes["gap"][served] = objective, bound, gap
-    proved = (gap <= OPTIMAL_GAP) & ~np.isin(served, plan.unproved)
-    outcomes["status"][served] = np.where(proved, OPTIMAL, FEASIBLE)
+    """These users' lists, each with the bound of its user alone: its gap is what the other users cost that one."""
+    plan, outcomes, numbers = part.plan, part.plan.outcomes.copy(), users.tolist()
+    bounds = (
+        plan.columns.bound[users].tolist()
+        if verdict.status != Status.INFEASIBLE
+        else [-math.inf] * len(users)
+    )
+    items = None if verdict.status in (Status.INFEASIBLE, Status.UNKNOWN) else lists.astype(np.int64)
+    for user, outcome in zip(
+        numbers, plan.engine.adopt(numbers, [outcomes[u] for u in numbers], items, bounds, True), strict=True
+    ):
+        outcomes[user] = outcome
+    return Reranking(plan.with_outcomes(outcomes), coupled, solver=verdict.general)

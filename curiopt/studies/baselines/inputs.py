@@ -14,6 +14,7 @@ from curiopt.studies.baselines import greedy
 from curiopt.studies.baselines.greedy import Positions
 from curiopt_solvers.arrays import Floats
 from curiopt_solvers.families.feeds import Mix
+from curiopt_solvers.program.batch import ProblemBatch
 
 if TYPE_CHECKING:
     from curiopt.reranking.plan import Plan
@@ -54,13 +55,13 @@ class Inputs(NamedTuple):
         return method(relevance, units, k, diversity=_share(squared * (k - 1)), normalise=False)
 
 
-def of_users(plan: "Plan") -> Callable[[int], Inputs]:
+def of_users(plan: "Plan", batch: ProblemBatch) -> Callable[[int], Inputs]:
     """Gives each user's inputs. Of several `Calibration` terms, Steck's method is given the first."""
-    batch, mix_of = plan.batch, _mixes(plan)
+    mix_of = _mixes(plan)
 
     def inputs(user: int) -> Inputs:
-        merit = batch.packed.merit[slice(*batch.offsets[user : user + 2])]
-        return Inputs(int(batch.packed.k[user]), merit, batch.vectors and batch.vectors(user), mix_of(user))
+        program = batch._programs[user]
+        return Inputs(program.k, program.values, program.vectors, mix_of(user))
 
     return inputs
 

@@ -171,12 +171,8 @@ def user_instances(
     check_rules(settings)
     candidates = prepared(scored, settings, shown, history)
     plan = make_plan(candidates, settings, Method.of("auto", None, WORK_LIMIT, None), solve=False)
-    batch, user_ids, rows, inputs_of = (
-        plan.batch,
-        candidates.users.ids,
-        candidates.rows,
-        inputs.of_users(plan),
-    )
+    batch, user_ids, rows = plan.programs(), candidates.users.ids, candidates.rows
+    inputs_of = inputs.of_users(plan, batch)
     wanted = len(batch) if count is None else arguments.count(count, "count", least=1)
     family = f"n{np.diff(batch.offsets).max(initial=0)}-k{settings.k}-theta{settings.theta:g}"
     binding, tried, pairs = {}, 0, scored[["user_id", "item_id"]]
@@ -221,7 +217,7 @@ def check_rules(settings: "Settings") -> None:
 def _binds(problem: Problem) -> bool:
     if not 0 < problem.k < problem.n:
         return False
-    if problem.penalties or problem.vectors is not None:
+    if problem.penalties or problem.vectors is not None or problem.discount is not None:
         return True
     best = np.lexsort((problem.weights, -problem.values))[: problem.k]
     if problem.budget < math.inf:

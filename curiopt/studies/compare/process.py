@@ -19,10 +19,10 @@ import numpy as np
 from curiopt.errors import CurioptWarning, InputError
 from curiopt.studies.compare.worker import Run, forward
 from curiopt_solvers import families
+from curiopt_solvers.dispatch.protocol import SolverLike
+from curiopt_solvers.dispatch.registry import BUILT_IN
 from curiopt_solvers.program.constraints import GroupCap, Kind, Row
 from curiopt_solvers.program.problem import Problem
-from curiopt_solvers.protocol import SolverLike
-from curiopt_solvers.registry import BUILT_IN
 
 # For imports, and for compiling the built-in kernels on a slow machine.
 PATIENCE_SECONDS = 600.0

@@ -21,9 +21,9 @@ from curiopt.studies.compare.process import SolverProcess
 from curiopt.studies.compare.recommender import recommender_rows
 from curiopt.studies.compare.rows import judged, solver_row
 from curiopt_solvers.arrays import real_number
+from curiopt_solvers.dispatch.protocol import SolverLike
+from curiopt_solvers.dispatch.registry import BUILT_IN
 from curiopt_solvers.program.problem import Problem
-from curiopt_solvers.protocol import SolverLike
-from curiopt_solvers.registry import BUILT_IN
 
 Solvers = SolverLike | Iterable[SolverLike] | Mapping[str, SolverLike]
 

@@ -17,9 +17,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from curiopt_solvers.dispatch.registry import resolve
 from curiopt_solvers.errors import InvalidAnswerError, SolverError, UnsupportedConstraintError
 from curiopt_solvers.program.problem import Problem
-from curiopt_solvers.registry import resolve
 
 
 class Run(NamedTuple):
@@ -88,7 +88,7 @@ def serve() -> None:
         replies.flush()
 
     threading.Thread(target=listen, daemon=True).start()
-    from curiopt_solvers.dispatch import solve
+    from curiopt_solvers.dispatch.solve import solve
 
     try:
         solver = _load(pickle.loads(inbox.get()))

@@ -34,9 +34,10 @@ def greedy_lists(exact: JudgedLists) -> list[GreedyLists]:
     plan, judged = exact.result._plan, exact.candidates
     if all(term.per_item for term in plan.settings.terms):
         return []
-    inputs_of, offsets = inputs.of_users(plan), plan.batch.offsets
+    batch = plan.programs()
+    inputs_of, offsets = inputs.of_users(plan, batch), batch.offsets
     picks: dict[str, list[Positions]] = {}
-    for own in map(inputs_of, range(len(plan.batch))):
+    for own in map(inputs_of, range(len(batch))):
         for name in own.baselines:
             picks.setdefault(name, []).append(own.pick(name))
     found = []
@@ -44,7 +45,7 @@ def greedy_lists(exact: JudgedLists) -> list[GreedyLists]:
         rows = plan.candidates.rows[np.concatenate([offsets[user] + own for user, own in enumerate(lists)])]
         rows = rows[judged.user[rows] >= 0]
         rows = rows[judged.user[rows].argsort(kind="stable")]
-        found.append(GreedyLists(judged, exact.k, rows, name, score(plan.batch, lists)))
+        found.append(GreedyLists(judged, exact.k, rows, name, score(batch, lists)))
     return found
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from curiopt.candidates import Candidates
 from curiopt.candidates.shown import Shown
-from curiopt.reranking.conflicts import BUDGET
+from curiopt.reranking.plan import BUDGET
 from curiopt.reranking.rerank import rerank
 from curiopt.reranking.result import Reranking
 from curiopt.reranking.settings import Settings

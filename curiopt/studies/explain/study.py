@@ -19,7 +19,7 @@ from curiopt.errors import CurioptWarning, InputError
 from curiopt.pipeline.fitting import refuse_lower_is_better
 from curiopt.pipeline.scoring import VECTOR
 from curiopt.reranking.method import WORK_LIMIT
-from curiopt.reranking.program import build
+from curiopt.reranking.program import engine_for
 from curiopt.reranking.rerank import prepared, rerank
 from curiopt.reranking.settings import Settings
 from curiopt.studies import wording
@@ -241,12 +241,13 @@ def _items(packed: Candidates, code: int, listed: Any, settings: Settings) -> pd
     original = np.arange(1, len(own) + 1)
     now, before = rank.notna().to_numpy(), original <= settings.k
     per_item = replace(settings, rules=(), terms=tuple(term for term in settings.terms if term.per_item))
+    engine = engine_for(scaled, per_item)
     table = own.assign(
         rank=rank,
         original_rank=original,
         change=np.select([now & before, now, before], [KEPT, ADDED, DROPPED], ""),
         relevance=scaled.relevance[positions],
-        value=build(scaled, per_item).batch.packed.merit[positions],
+        value=engine.programs([0], [engine.asked(0)])[0].values[positions],
     ).drop(columns=["user_id", "known_user", "known_item", VECTOR], errors="ignore")
     leading = ["item_id", "rank", "original_rank", "change", "score", "relevance", *TERMS, "novelty"]
     return table[

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from curiopt.reranking.conflicts import BUDGET
+from curiopt.reranking.plan import BUDGET
 from curiopt.reranking.settings import Settings
 from curiopt.studies.evaluate.judged import JudgedCandidates, JudgedLists, mean
 from curiopt.studies.evaluate.measures import Metric

@@ -174,14 +174,14 @@ void Server::nameConflict(Program program, Outcome& outcome, Effort effort) {
   }
 }
 
-void Server::finish(const Program& program, Outcome& outcome, bool settleTies, Effort effort) {
+void Server::finish(const Program& program, Outcome& outcome, bool improving, Effort effort) {
   Solution& solution = outcome.solution;
   outcome.values.clear();
   outcome.amounts.clear();
   outcome.used = kNaN;
   if (!solution.found()) return;
-  if (settleTies) preferEarlier(program, solution.list, solver_.recheck());
-  solver_.putInOrder(program, solution, effort);
+  if (improving) preferEarlier(program, solution.list, solver_.recheck());
+  if (improving || program.discount.empty()) solver_.putInOrder(program, solution, effort);
   // A longer list, or a smaller violation, would count before any gain in the objective.
   if (outcome.unproved) solution.status = Status::Feasible;
   const Assessment& assessment = solver_.recheck().assess(program, solution.list);
@@ -250,11 +250,13 @@ Program Server::program(const Outcome& outcome) {
   return program;
 }
 
-Outcome Server::adopt(Outcome outcome, std::optional<List> items, double bound, bool settleTies, Effort effort) {
+Outcome Server::adopt(Outcome outcome, std::optional<List> items, double bound, bool asItIs, Effort effort) {
   const Program own = program(outcome);
-  outcome.solution = items ? solver_.adopt(own, std::move(*items), bound, effort.unlimited())
-                           : conclude(own, solver_.recheck(), std::nullopt, bound);
-  finish(own, outcome, settleTies, effort.unlimited());
+  const double multiplier = outcome.solution.multiplier;
+  outcome.solution = items && !asItIs ? solver_.adopt(own, std::move(*items), bound, effort.unlimited())
+                                      : conclude(own, solver_.recheck(), std::move(items), bound);
+  outcome.solution.multiplier = multiplier;
+  finish(own, outcome, !asItIs, effort.unlimited());
   return outcome;
 }
 

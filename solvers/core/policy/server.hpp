@@ -50,8 +50,8 @@ class Server {
   Outcome asked();
   // The program as it was decided.
   Program program(const Outcome& outcome);
-  // The outcome with a list and a bound from elsewhere.
-  Outcome adopt(Outcome outcome, std::optional<List> items, double bound, bool settleTies, Effort effort);
+  // The outcome with a list and a bound from elsewhere. `asItIs` keeps its items, and the weight of each one's rank.
+  Outcome adopt(Outcome outcome, std::optional<List> items, double bound, bool asItIs, Effort effort);
   Examination examine(const Outcome& outcome, Effort effort);
 
   Writer& writer() { return writer_; }
@@ -66,7 +66,7 @@ class Server {
   Solution shorten(Program& program, Outcome& outcome, Effort effort);
   Solution fitBudget(Program& program, const Solution& least, bool knownOver, Outcome& outcome, Effort effort);
   void nameConflict(Program program, Outcome& outcome, Effort effort);
-  void finish(const Program& program, Outcome& outcome, bool settleTies, Effort effort);
+  void finish(const Program& program, Outcome& outcome, bool improving, Effort effort);
 
   Writer writer_;
   Solver solver_;

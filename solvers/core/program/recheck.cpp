@@ -85,6 +85,7 @@ Solution conclude(const Program& program, Recheck& recheck, std::optional<List> 
   if (!assessment.feasible) throw InvalidList("the list breaks a constraint of its program");
   solution.list = std::move(*list);
   solution.objective = assessment.objective;
+  solution.magnitude = assessment.magnitude;
   solution.bound = std::max(bound, assessment.objective);
   solution.gap = solution.bound > solution.objective ? (solution.bound - solution.objective) / assessment.magnitude : 0;
   solution.status = solution.gap <= kOptimalGap ? Status::Optimal : Status::Feasible;

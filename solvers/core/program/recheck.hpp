@@ -69,6 +69,7 @@ struct Solution {
   double bound = kInfinity;
   double gap = kNaN;
   double multiplier = kNaN;  // The budget's price.
+  double magnitude = kNaN;
 
   [[nodiscard]] bool found() const { return status <= Status::Feasible; }
 };

@@ -12,9 +12,9 @@ import numpy as np
 import pulp
 
 from curiopt_solvers.backends.general import FEASIBILITY_TOLERANCE, GeneralSolver, Outcome, seconds_until
+from curiopt_solvers.backends.interrupts import exiting_on_sigterm, interruptible
 from curiopt_solvers.backends.sparse import System
 from curiopt_solvers.errors import SolverError
-from curiopt_solvers.interrupts import exiting_on_sigterm, interruptible
 
 # Without `increment 0`, CBC skips improvements of less than 1e-5.
 SETTINGS = {

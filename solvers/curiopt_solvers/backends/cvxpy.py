@@ -14,10 +14,10 @@ from curiopt_solvers.arrays import Floats
 from curiopt_solvers.backends.formulation import formulate
 from curiopt_solvers.backends.general import LOOSEST_TOLERANCE, GeneralSolver, Outcome, seconds_until
 from curiopt_solvers.backends.highs import SETTINGS
+from curiopt_solvers.backends.interrupts import interruptible
 from curiopt_solvers.backends.normalised import greatest_sum
 from curiopt_solvers.backends.sparse import System
 from curiopt_solvers.errors import SolverError
-from curiopt_solvers.interrupts import interruptible
 from curiopt_solvers.program.problem import Problem
 from curiopt_solvers.program.solution import Answer
 
@@ -119,8 +119,8 @@ class Cvxpy(GeneralSolver):
         Any of CVXPY's installed mixed-integer solvers; the default is HiGHS. HIGHS, SCIPY and SCIP are set to
         zero gap and given the time limit.
     options : dict, optional
-        Any other back end needs options, in its own words, that do the same. Without them it runs at its
-        defaults, takes no time limit, and its answers are not called optimal.
+        In the back end's own words. With any, or with another back end, answers are not called optimal, since
+        curiopt cannot know at what gap it stopped. Another back end takes its time limit only through these.
     """
 
     name = "cvxpy"
@@ -135,6 +135,8 @@ class Cvxpy(GeneralSolver):
                 f"CVXPY has no mixed-integer back end {backend!r} here. Installed: {', '.join(installed)}."
             )
         self.options, self.quadratic = options, self.backend in MI_SOCP_SOLVERS
+        # Any option might loosen a gap or a tolerance, in words that only the back end knows.
+        self._proves = not options and _tight_options(self.backend, 0) is not None
         if backend:
             self.name = f"cvxpy-{backend.lower()}"
 
@@ -170,6 +172,8 @@ class Cvxpy(GeneralSolver):
         status = _solve(model, self.backend, {**(tight or {}), **(self.options or {})})
         # Out of time without an incumbent, HiGHS hands back all zeros. Row 0 is the count.
         if x.value is None or round(x.value[: system.items].sum()) != system.upper[0]:
-            return Outcome(None, finished=status in (cp.INFEASIBLE, cp.settings.INFEASIBLE_OR_UNBOUNDED))
-        finished = status == cp.OPTIMAL and (tight is not None or self.options is not None)
+            return Outcome(
+                None, finished=self._proves and status in (cp.INFEASIBLE, cp.settings.INFEASIBLE_OR_UNBOUNDED)
+            )
+        finished = status == cp.OPTIMAL and self._proves
         return Outcome(x.value, finished, bound=float(objective.value) if finished else math.inf)

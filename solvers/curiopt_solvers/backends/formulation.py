@@ -1,7 +1,7 @@
 """Programs as one mixed-integer system, for every general solver and for files.
 
 - The count, the budget, caps, rows, pins and bans are rows over the binary y.
-- Rules on order make it an assignment program: the binary ``x<i>_<r>`` says that item i is at rank r.
+- Rules on order, or a discount, make it an assignment program: the binary ``x<i>_<r>`` says that item i is at rank r.
 - A row that may be exceeded has a column ``e<j>`` for its excess. A penalty charges for that column, and an
   allowance limits a sum of them. The excess of a count is a whole number.
 - The cost of pairs is linearised after Glover (1975), with one more such row for each item. A solver that
@@ -14,19 +14,20 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
+from curiopt_solvers._core import ALLOWANCE_TOLERANCE
 from curiopt_solvers.arrays import Floats, Ints
 from curiopt_solvers.backends.normalised import (
     WIDENING,
     as_row,
     greatest_sum,
     hard_rows,
+    is_on_order,
     normalised_sides,
     without_negligible,
 )
 from curiopt_solvers.backends.sparse import System
-from curiopt_solvers.program.constraints import Allowance, Kind, Penalty, RankCap, Row
+from curiopt_solvers.program.constraints import Allowance, GroupCap, Kind, Penalty, RankCap, Row
 from curiopt_solvers.program.problem import Problem
-from curiopt_solvers.program.recheck import ALLOWANCE_TOLERANCE
 
 # An excess that would use up its allowance this many times over per unit is counted as if it did no more. That only
 # loosens the row, and keeps its coefficients within the reach of a solver's tolerances.
@@ -40,12 +41,19 @@ def formulate(problems: Sequence[Problem], scale: float | None = None, *, quadra
     normalised for a solver: each feasible selection stays feasible, and loses no value. That needs 1 <= k <= n.
     `quadratic` is for a single program.
     """
-    builder = _Builder(np.concatenate([problem.values for problem in problems]), scale)
+    builder = _Builder(np.concatenate([flat_values(problem) for problem in problems]), scale)
     first = 0
     for problem in problems:
         _Program(builder, problem, first).add(quadratic)
         first += problem.n
     return builder.system()
+
+
+def flat_values(problem: Problem) -> Floats:
+    """What each item is worth whatever its rank."""
+    if problem.discount is None:
+        return problem.values
+    return np.zeros(problem.n) if problem.undiscounted is None else problem.undiscounted
 
 
 class _Builder:
@@ -56,6 +64,7 @@ class _Builder:
         self.columns: list[tuple[str, float, float, bool]] = []
         self.rows: list[tuple[Ints, Floats, float, float, str]] = []
         self.vectors: Floats | None = None
+        self.assignments: list[tuple[Ints, Ints, Floats | None]] = []
 
     def column(self, name: str, value: float, most: float, integral: bool) -> int:
         self.columns.append((name, value, most, integral))
@@ -70,6 +79,12 @@ class _Builder:
         added, values, most, integral = zip(*self.columns, strict=True) if self.columns else [()] * 4
         ones = np.ones(len(self.item_values))
         entries = np.concatenate(coefficients), np.concatenate(columns), np.cumsum([0, *map(len, columns)])
+        owners, ranks = (np.full(len(ones) + len(added), -1) for _ in range(2))
+        owners[: len(ones)], weights = np.arange(len(ones)), np.append(ones, np.zeros(len(added)))
+        for y, x, discount in self.assignments:
+            owners[x], ranks[x] = y[:, None], np.arange(x.shape[1])
+            if discount is not None:
+                weights[y], weights[x] = 0, discount
         return System(
             values=np.append(self.item_values, values) / self.scale,
             most=np.append(ones, most),
@@ -79,6 +94,9 @@ class _Builder:
             upper=np.array(upper, np.float64),
             names=list(names),
             added=list(added),
+            owners=owners,
+            ranks=ranks,
+            weights=weights,
             vectors=None if self.vectors is None else self.vectors / math.sqrt(self.scale),
         )
 
@@ -102,7 +120,7 @@ class _Program:
             )
             for side in sides:
                 builder.row(self.y, *side, row.name)
-        if Kind.ORDER in problem.kinds:
+        if problem.kinds & {Kind.ORDER, Kind.DISCOUNT}:
             self._add_assignment()
         for penalty in problem.penalties:
             self._add_penalty(penalty)
@@ -119,9 +137,16 @@ class _Program:
     def _add_assignment(self) -> None:
         problem, builder, k = self.problem, self.builder, self.k
         names = (f"x{item}_{rank + 1}" for item in self.y.tolist() for rank in range(k))
-        self.x = np.array([builder.column(name, 0.0, 1.0, True) for name in names], np.int64).reshape(
-            problem.n, k
+        worth = (
+            np.outer(problem.values, np.zeros(k) if problem.discount is None else problem.discount)
+            .ravel()
+            .tolist()
         )
+        placed = [
+            builder.column(name, value + 0.0, 1.0, True) for name, value in zip(names, worth, strict=True)
+        ]
+        self.x = np.array(placed, np.int64).reshape(problem.n, k)
+        builder.assignments.append((self.y, self.x, problem.discount))
         signs = np.append(-1.0, np.ones(k))
         for columns in np.column_stack([self.y, self.x]):
             builder.row(columns, signs, 0.0, 0.0, "one rank for a selected item")
@@ -130,10 +155,19 @@ class _Program:
         hard = [
             held for allowance in problem.allowances if not allowance.limit for held in allowance.constraints
         ]
-        for cap in (*problem.order, *hard):
-            if isinstance(cap, RankCap):
-                for columns, coefficients, limit, _ in self._rank_rows(cap):
-                    builder.row(columns, coefficients, -math.inf, limit, cap.name)
+        for held in filter(is_on_order, (*problem.order, *problem.rows, *hard)):
+            for columns, coefficients, limit, _ in self._sides(held):
+                if builder.normalised and isinstance(held, Row):
+                    size = float(np.abs(coefficients).max(initial=0)) or 1.0
+                    coefficients, limit = without_negligible(coefficients / size, limit / size, k)
+                builder.row(columns, coefficients, -math.inf, limit, held.name)
+
+    def _sides(self, held: Row | GroupCap | RankCap) -> Iterator[tuple[Ints, Floats, float, float]]:
+        return (
+            self._rank_rows(held)
+            if isinstance(held, RankCap)
+            else self._item_rows(as_row(held, self.problem.n))
+        )
 
     def _rank_rows(self, cap: RankCap) -> Iterator[tuple[Ints, Floats, float, float]]:
         """Each row that can be exceeded, and its greatest excess. A large group is counted by the other items."""
@@ -151,9 +185,11 @@ class _Program:
 
     def _item_rows(self, row: Row) -> Iterator[tuple[Ints, Floats, float, float]]:
         """Likewise for the sides of a row over the items."""
+        columns = self.y[:, None] if row.ranks is None else self.x[:, row.ranks[row.ranks <= self.k] - 1]
+        places = self.k if row.ranks is None else columns.shape[1]
         for coefficients, limit in ((row.coefficients, row.upper), (-row.coefficients, -row.lower)):
-            if (most := greatest_sum(coefficients, self.k) - limit) > 0:
-                yield self.y, coefficients, limit, most
+            if (most := greatest_sum(coefficients, places) - limit) > 0:
+                yield columns.ravel(), coefficients.repeat(columns.shape[1]), limit, most
 
     def _add_penalty(self, penalty: Penalty) -> None:
         limit, weight = penalty.limit, penalty.weight
@@ -168,12 +204,7 @@ class _Program:
     def _add_allowance(self, allowance: Allowance) -> None:
         limit, excesses, shares = allowance.limit + ALLOWANCE_TOLERANCE, [], []
         for held, unit in zip(allowance.constraints, allowance.units.tolist(), strict=True):
-            sides = (
-                self._rank_rows(held)
-                if isinstance(held, RankCap)
-                else self._item_rows(as_row(held, self.problem.n))
-            )
-            for columns, coefficients, upper, most in sides:
+            for columns, coefficients, upper, most in self._sides(held):
                 column, size = self._add_excess(
                     columns, coefficients, upper, min(most, limit / unit), 0.0, held.name
                 )
@@ -211,7 +242,7 @@ class _Program:
         if count:
             most = math.floor(most)
         elif builder.normalised:
-            size = builder.scale / cost if cost else float(np.abs(coefficients).max()) or abs(limit)
+            size = builder.scale / cost if cost else float(np.abs(coefficients).max(initial=0)) or abs(limit)
             coefficients, limit = without_negligible(coefficients / size, limit / size, self.k)
         column = builder.column(f"e{len(builder.rows)}", -cost * size, most / size, count)
         builder.row(np.append(columns, column), np.append(coefficients, -1.0), -math.inf, limit, name)

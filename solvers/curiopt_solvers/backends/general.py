@@ -105,7 +105,12 @@ class GeneralSolver(ABC):
                 return None, outcome.finished, bound
             selected = _largest(outcome.x[:n], k)
             if violation(problem, selected) is None:
-                return selected, outcome.finished and bool((outcome.x[:n] > 0.5).sum() == k), bound
+                finished = outcome.finished and bool((outcome.x[:n] > 0.5).sum() == k)
+                if (
+                    problem.discount is not None
+                ):  # The back end's own order may have been a hair over a limit.
+                    finished &= bound - objective_of(problem, selected) <= 10 * scale * margin_of(system, k)
+                return selected, finished, bound
             system = cut_off(system, problem, selected)
         return self._solve_clear_of_the_limits(problem, system, deadline), False, bound
 
@@ -122,7 +127,7 @@ class GeneralSolver(ABC):
 
 def margin_of(system: System, places: int) -> float:
     """What a back end's bound may be short by: its tolerance for each selected item and each excess with a cost."""
-    return LOOSEST_TOLERANCE * (places + int(np.count_nonzero(system.values[system.items :])))
+    return LOOSEST_TOLERANCE * (places + int(np.count_nonzero(system.values[system.owners < 0])))
 
 
 def seconds_until(deadline: float) -> float:

@@ -6,6 +6,7 @@ from typing import Any
 import highspy
 import numpy as np
 
+from curiopt_solvers._core import OPTIMAL_GAP
 from curiopt_solvers.backends.general import (
     FEASIBILITY_TOLERANCE,
     LOOSEST_TOLERANCE,
@@ -13,10 +14,9 @@ from curiopt_solvers.backends.general import (
     Outcome,
     seconds_until,
 )
+from curiopt_solvers.backends.interrupts import interruptible
 from curiopt_solvers.backends.sparse import System
 from curiopt_solvers.errors import SolverError
-from curiopt_solvers.interrupts import interruptible
-from curiopt_solvers.program.recheck import OPTIMAL_GAP
 
 SETTINGS: dict[str, Any] = {
     # The default relative gap of 1e-4 passes off a worse list as optimal. So, about once in 3,000 programs with a

@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
+from curiopt_solvers._core import TOLERANCE
 from curiopt_solvers.arrays import Floats
 from curiopt_solvers.program.constraints import GroupCap, RankCap, Row
 from curiopt_solvers.program.problem import Problem
-from curiopt_solvers.program.recheck import TOLERANCE
 
 ROUNDING = 8 * float(np.finfo(np.float64).eps)
 # Solvers drop smaller coefficients without widening the row to match.
@@ -22,8 +22,9 @@ WIDENING = 1e-11
 LARGEST_WHOLE = 1e4
 
 
-def as_row(constraint: Row | GroupCap, n: int) -> Row:
-    """A row or a cap, as a row."""
+def as_row(constraint: Row | GroupCap | RankCap, n: int) -> Row:
+    """A row or a cap on the whole list, as a row."""
+    assert not isinstance(constraint, RankCap)
     return constraint if isinstance(constraint, Row) else constraint.as_row(n)
 
 
@@ -31,11 +32,12 @@ def hard_rows(problem: Problem) -> list[Row]:
     """The budget, and every other row over the items that may not be exceeded, but the count."""
     budget = [Row(problem.weights, upper=problem.budget, name="budget")] if problem.budget < math.inf else []
     held = [each for allowance in problem.allowances if not allowance.limit for each in allowance.constraints]
-    return (
-        budget
-        + problem.as_rows()
-        + [as_row(each, problem.n) for each in held if not isinstance(each, RankCap)]
-    )
+    return budget + [as_row(each, problem.n) for each in (*problem.as_rows(), *held) if not is_on_order(each)]
+
+
+def is_on_order(constraint: Row | GroupCap | RankCap) -> bool:
+    """Whether it holds over some of the ranks."""
+    return isinstance(constraint, RankCap) or (isinstance(constraint, Row) and constraint.ranks is not None)
 
 
 def inequalities(problem: Problem) -> list[tuple[Floats, float]]:

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from curiopt_solvers.arrays import Bools, Ints
+from curiopt_solvers._core import TOLERANCE
+from curiopt_solvers.arrays import Bools, Floats, Ints
+from curiopt_solvers.backends.formulation import flat_values
 from curiopt_solvers.backends.normalised import greatest_sum, inequalities
 from curiopt_solvers.backends.sparse import System
 from curiopt_solvers.program.check import objective_of
 from curiopt_solvers.program.problem import Problem
-from curiopt_solvers.program.recheck import TOLERANCE
 
 # A solver's proof stands if the objective's scale is at most this many times the selection's own magnitude.
 OUTLYING = 100
@@ -34,25 +35,26 @@ def items_within(problem: Problem, usable: Bools, objective: float, bound: float
 
     An item that would lift even the poorest selection above a true bound is in no feasible one.
     """
-    values, others = problem.values, problem.k - 1
+    (low, high), others = _worth_range(problem), problem.k - 1
     least_cost, most_cost = _cost_range(problem)
-    best, worst = greatest_sum(values[usable], others), -greatest_sum(-values[usable], others)
-    rounding = TOLERANCE * (np.abs(values) + abs(best) + abs(worst) + most_cost)
+    best, worst = greatest_sum(high[usable], others), -greatest_sum(-low[usable], others)
+    rounding = TOLERANCE * (np.maximum(high, -low) + abs(best) + abs(worst) + most_cost)
     reaches, stays = (
-        values + best - least_cost + rounding >= objective,
-        values + worst - most_cost - rounding <= bound,
+        high + best - least_cost + rounding >= objective,
+        low + worst - most_cost - rounding <= bound,
     )
     return usable & reaches & stays
 
 
 def plain_bound(problem: Problem, usable: Bools) -> float:
     """The bound that ignores every row."""
-    return greatest_sum(problem.values[usable], problem.k) - _cost_range(problem)[0]
+    return greatest_sum(_worth_range(problem)[1][usable], problem.k) - _cost_range(problem)[0]
 
 
 def scale_of(problem: Problem, usable: Bools, origin: float | None = None) -> float:
     """A power of two above the most that one item moves the objective, from `origin` or from the least value."""
-    values = problem.values[usable]
+    values = np.concatenate([worth[usable] for worth in _worth_range(problem)])
+    origin = origin if problem.discount is None else 0.0
     sizes = [np.abs(values - (values.min() if origin is None else origin)).max(initial=LEAST_SCALE)]
     sizes += [penalty.weight * np.abs(penalty.coefficients).max() for penalty in problem.penalties]
     return math.ldexp(1.0, math.frexp(max(*sizes, _largest_product(problem)))[1])
@@ -67,9 +69,19 @@ def is_resolved(problem: Problem, selected: Ints, scale: float) -> bool:
 
 def restricted(system: System, usable: Bools) -> System:
     """The system with the other items fixed at 0, and worth nothing."""
-    kept = np.ones(len(system.values))
-    kept[: system.items] = usable
+    kept = np.append(usable, True)[system.owners]
     return replace(system, values=system.values * kept, most=system.most * kept)
+
+
+def _worth_range(problem: Problem) -> tuple[Floats, Floats]:
+    """The least and the most that each item is worth at any rank."""
+    if problem.discount is None:
+        return problem.values, problem.values
+    worth = (
+        np.outer(problem.values, [problem.discount.min(), problem.discount.max()])
+        + flat_values(problem)[:, None]
+    )
+    return worth.min(axis=1), worth.max(axis=1)
 
 
 def _largest_product(problem: Problem) -> float:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from curiopt_solvers.arrays import Bools, Floats
+from curiopt_solvers.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +16,8 @@ class System:
     """Maximise ``values @ x`` with ``lower <= matrix @ x <= upper`` and ``0 <= x <= most``.
 
     `matrix` is a `csr_array`. The first `items` columns are the items' binary y, and `added` names the others.
+    A column that lists an item has that one as its owner, the rank if it names one, and its weight as a place. Any
+    other has the owner -1, the rank -1 and the weight 0.
     Where there are `vectors`, the squared length of ``y @ vectors`` is taken from the objective.
     """
 
@@ -27,6 +29,9 @@ class System:
     upper: Floats
     names: list[str]
     added: list[str]
+    owners: Ints
+    ranks: Ints
+    weights: Floats
     vectors: Floats | None = None
 
     @property

@@ -15,12 +15,11 @@ from typing import Any
 
 import numpy as np
 
+from curiopt_solvers._core import OPTIMAL_GAP, accept_in_turn
 from curiopt_solvers.arrays import Bools, Floats, Ints
 from curiopt_solvers.decomposition import blocks as steps
-from curiopt_solvers.decomposition.blocks import Bits, Blocks, Result
-from curiopt_solvers.decomposition.sweeps import accept_in_turn
+from curiopt_solvers.decomposition.blocks import PLACE, Blocks, Lists, Result, Shared
 from curiopt_solvers.decomposition.whole import solve_whole
-from curiopt_solvers.program.recheck import OPTIMAL_GAP
 from curiopt_solvers.program.solution import Status, relative_gap
 
 # Iterations of the price search before each attempt at repair.
@@ -33,7 +32,7 @@ PATIENCE = 200
 DISCOUNTS = (0.9, 0.7, 0.35, 0.0)
 # Prices stop here, where sums still hold the values' digits.
 HIGHEST_PRICE = 1e5
-# With `finish`, a case of up to this `size_of` that is still short of its gap goes to HiGHS whole.
+# With `finish`, a case of up to this size that is still short of its gap goes to HiGHS whole.
 SMALL_SIZE, SMALL_NODES = 3000, 2000
 
 
@@ -46,16 +45,14 @@ class Verdict:
     bound: float
     prices: Floats
     usage: Ints
-    selections: list[Bits]
+    selections: list[Lists]
     general: str = ""
     """The general solver that chose the lists, if one did."""
 
 
-def coordinate(
-    blocks: Blocks, signs: Ints, limits: Ints, *, gap: float, time_limit: float | None, finish: bool
-) -> Verdict:
-    """Maximise over all blocks subject to ``usage <= limits``, until the certified `gap` or the time limit."""
-    search = _Search(blocks, signs, limits, max(gap, OPTIMAL_GAP), time_limit)
+def coordinate(blocks: Blocks, shared: Shared, *, gap: float, time_limit: float, finish: bool) -> Verdict:
+    """Maximise over all blocks subject to the shared rows, until the certified `gap` or the time limit."""
+    search = _Search(blocks, shared, max(gap, OPTIMAL_GAP), time_limit)
     search.offer()
     if not search.done():
         search.ascend(1)
@@ -70,27 +67,24 @@ def coordinate(
     return search.concluded()
 
 
-def solve_undivided(
-    blocks: Blocks, signs: Ints, limits: Ints, *, solver: str, gap: float, time_limit: float | None
-) -> Verdict:
+def solve_undivided(blocks: Blocks, shared: Shared, *, solver: str, gap: float, time_limit: float) -> Verdict:
     """The same program as one, through "highs" or "cbc". There are no prices."""
-    search = _Search(blocks, signs, limits, gap, time_limit)
-    search.verdict.prices = np.full(len(limits), math.nan)
+    search = _Search(blocks, shared, gap, time_limit)
+    search.verdict.prices = np.full(len(shared.limits), math.nan)
     search.solve_whole(solver, None)
     return search.concluded()
 
 
 class _Search:
-    def __init__(
-        self, blocks: Blocks, signs: Ints, limits: Ints, gap: float, time_limit: float | None
-    ) -> None:
-        self.blocks, self.signs, self.limits, self.gap = blocks, signs, limits, gap
-        self.deadline = time.perf_counter() + (math.inf if time_limit is None else time_limit)
-        starts, sizes, places, longest, lowest, highest, costs = zip(
+    def __init__(self, blocks: Blocks, shared: Shared, gap: float, time_limit: float) -> None:
+        self.blocks, self.shared, self.gap = blocks, shared, gap
+        self.signs, self.limits = shared.signs, (limits := shared.limits)
+        self.deadline = time.perf_counter() + time_limit
+        starts, places, longest, sizes, lowest, highest, costs = zip(
             *blocks.each(steps.survey, repeat(())), strict=True
         )
         self.size, self.places, self.longest = sum(sizes), sum(places), max(longest)
-        self.chosen: list[Bits] = list(starts)
+        self.chosen: list[Lists] = list(starts)
         self.lowest = min(lowest) - max(costs) if self.size else 0.0
         self.scale = (max(highest) - self.lowest if self.size else 0.0) or abs(self.lowest) or 1.0
         self.prices, self.direction = np.zeros(len(limits)), np.zeros(len(limits), np.int64)
@@ -138,7 +132,7 @@ class _Search:
         least, idle = math.inf, 0
         while idle < PATIENCE:
             broken = self.excess > 0
-            total = int(self.excess[broken].sum())
+            total = float(self.excess[broken].sum(dtype=np.float64))
             least, idle = min(least, total), 0 if total < least else idle + 1
             if not broken.any() or self._late() or penalties.max() > HIGHEST_PRICE * self.scale:
                 break
@@ -158,15 +152,13 @@ class _Search:
 
     def solve_whole(self, solver: str, nodes: int | None) -> None:
         parts = self.blocks.each(steps.gather, repeat(()))
-        found = solve_whole(
-            list(chain(*parts)), self.signs, self.limits, solver, self.gap, self.deadline, nodes
-        )
+        found = solve_whole(list(chain(*parts)), self.shared, solver, self.gap, self.deadline, nodes)
         if found.selections is not None:
-            selections, self.chosen = iter(found.selections), []
-            for part in parts:
-                own = zip(part, islice(selections, len(part)), strict=True)
-                masks = [np.isin(np.arange(problem.n), selected) for (problem, _), selected in own]
-                self.chosen.append(np.packbits(np.concatenate([np.empty(0, np.bool_), *masks])))
+            lists = iter(found.selections)
+            self.chosen = [
+                np.concatenate([np.empty(0, np.int32), *islice(lists, len(part))]).astype(np.int32)
+                for part in parts
+            ]
             if self.offer():
                 self.verdict.general = solver
         if found.bound == -math.inf and self.verdict.status == Status.UNKNOWN:
@@ -175,12 +167,12 @@ class _Search:
             self.verdict.bound = min(self.verdict.bound, max(found.bound, self.verdict.objective))
 
     def _each(self, step: Callable[..., Result], *arguments: Any) -> list[Result]:
-        return self.blocks.each(step, [(bits, *arguments) for bits in self.chosen])
+        return self.blocks.each(step, [(lists, *arguments) for lists in self.chosen])
 
-    def _evaluate(self, prices: Floats, *, with_objective: bool) -> tuple[list[Bits], Ints, float]:
+    def _evaluate(self, prices: Floats, *, with_objective: bool) -> tuple[list[Lists], Ints, float]:
         """The best selections at these prices, the rows' excess under them, and the bound."""
         chosen, usages, parts = zip(*self._each(steps.solve_priced, prices, with_objective), strict=True)
-        bound = math.fsum(chain(*parts, (prices * self.limits).tolist()))
+        bound = math.fsum(chain(*parts, (prices * self.limits / PLACE).tolist()))
         return list(chosen), np.sum(usages, axis=0) - self.limits, bound
 
     def _refute(self, weightings: list[Floats]) -> None:
@@ -200,9 +192,13 @@ class _Search:
         charges = self.signs[:, None] * np.where(beyond, over[:, None], under[:, None])
         proposals = self._each(steps.propose, charges, rows[:, None] & (takes != releasing))
         before, self.chosen = self.chosen, []
-        for bits, (sizes, gains, items, taken, own) in zip(before, proposals, strict=True):
-            accepted = accept_in_turn(sizes, gains, taken, own, self.signs, self.excess, under, over)
-            self.chosen.append(steps.flipped(bits, items[accepted.repeat(sizes)]))
+        for lists, moves in zip(before, proposals, strict=True):
+            accepted, self.excess = accept_in_turn(
+                moves.sizes, moves.gains, moves.rows, moves.amounts, self.excess, under / PLACE, over / PLACE
+            )
+            kept = accepted.repeat(moves.lengths) > 0
+            self.chosen.append(lists.copy())
+            self.chosen[-1][moves.places[kept]] = moves.items[kept]
 
     def offer(self) -> bool:
         """Keep the present selections if a fresh count finds them within every row, and the best so far."""

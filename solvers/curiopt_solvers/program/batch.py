@@ -1,27 +1,24 @@
 """Many programs as arrays."""
 
 import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from curiopt_solvers.arrays import Floats, Ints, finite_vector, integer_vector
+from curiopt_solvers import _core
+from curiopt_solvers.arrays import Ints, finite_vector, integer_vector
 from curiopt_solvers.errors import ProblemError
-from curiopt_solvers.program.packed import Packed, positions_of
-from curiopt_solvers.program.packing import pack
+from curiopt_solvers.program.compiled import arguments_of
 from curiopt_solvers.program.problem import Problem
-from curiopt_solvers.program.unpacking import unpack
-
-Vectors = Callable[[int], Floats | None]
-"""Gives one program's `Problem.vectors`. Those of all programs together could take too much memory."""
 
 
 class ProblemBatch:
     """Programs laid end to end: number p owns ``values[offsets[p]:offsets[p + 1]]``, and likewise weights.
 
-    Indexing gives a `Problem`. Programs with further constraints are packed by `from_problems`.
+    Indexing gives a `Problem`. Programs with further constraints are given to `from_problems`.
 
     Parameters
     ----------
@@ -41,9 +38,10 @@ class ProblemBatch:
     (2, [5.0, 4.0])
     """
 
-    packed: Packed
-    names: Sequence[str] = ()
-    vectors: Vectors | None = None
+    offsets: Ints
+    """Where each program's items begin, and where the last one's end."""
+    _programs: list[_core.Program]
+    _names: Sequence[str] = ()
     _problems: list[Problem] | None = None
 
     def __init__(
@@ -65,28 +63,33 @@ class ProblemBatch:
         for name, given, good in (("k", counts, counts >= 0), ("budgets", limits, limits > -np.inf)):
             if not good.all():
                 raise ProblemError(f"{name}[{good.argmin()}] is {given[good.argmin()]}.")
-        self.packed = Packed(values, weights, offsets, counts, limits, values)
+        self.offsets, self._programs = offsets, _core.knapsacks(values, weights, offsets, counts, limits)
 
     @classmethod
     def from_problems(cls, problems: Iterable[Problem]) -> "ProblemBatch":
-        """Pack programs once, to solve them several times."""
+        """A batch of programs with any constraints."""
         listed = list(problems)
-        try:
-            packed, has_vectors = pack(listed)
-        except AttributeError:
-            place, stray = next(entry for entry in enumerate(listed) if not isinstance(entry[1], Problem))
-            raise ProblemError(f"problems[{place}] must be a Problem, not {type(stray).__name__}.") from None
-        batch = trusted_batch(packed, (), (lambda number: listed[number].vectors) if has_vectors else None)
+        for place, problem in enumerate(listed):
+            if not isinstance(problem, Problem):
+                raise ProblemError(f"problems[{place}] must be a Problem, not {type(problem).__name__}.")
+        offsets = np.fromiter(accumulate((len(problem.values) for problem in listed), initial=0), np.int64)
+        batch = cls._of([problem._program for problem in listed], offsets, ())
         batch._problems = listed
         return batch
 
-    @property
-    def offsets(self) -> Ints:
-        """Where each program's items begin, and where the last one's end."""
-        return self.packed.offsets
+    @classmethod
+    def _of(cls, programs: list[_core.Program], offsets: Ints, names: Sequence[str]) -> "ProblemBatch":
+        """A row's source is its place among the `names`."""
+        batch = object.__new__(cls)
+        batch._programs, batch.offsets, batch._names = programs, offsets, names
+        return batch
+
+    def _subset(self, numbers: Ints) -> "ProblemBatch":
+        offsets = np.append(0, np.diff(self.offsets)[numbers].cumsum())
+        return self._of([self._programs[number] for number in numbers.tolist()], offsets, self._names)
 
     def __len__(self) -> int:
-        return len(self.packed.k)
+        return len(self._programs)
 
     def __iter__(self) -> Iterator[Problem]:
         return (self[number] for number in range(len(self)))
@@ -95,45 +98,12 @@ class ProblemBatch:
         number = range(len(self))[operator.index(number)]
         if self._problems is not None:
             return self._problems[number]
-        return unpack(self.packed, number, self.names, self.vectors and self.vectors(number))
+        return Problem(**arguments_of(self._programs[number], self._names))
 
 
-def trusted_batch(packed: Packed, names: Sequence[str], vectors: Vectors | None) -> ProblemBatch:
-    """A batch over arrays that the caller has validated, without copying them. A row's source indexes `names`."""
-    batch = object.__new__(ProblemBatch)
-    batch.packed, batch.names, batch.vectors = packed, names, vectors
-    return batch
-
-
-def revised(batch: ProblemBatch, **fields: Any) -> ProblemBatch:
-    """A trusted batch with some of its packed arrays replaced."""
-    return trusted_batch(batch.packed._replace(**fields), batch.names, batch.vectors)
-
-
-def without_terms(batch: ProblemBatch, **fields: Any) -> ProblemBatch:
-    """Likewise, and with no penalties and no cost of pairs: the objective is the sum of the values."""
-    rows = batch.packed.rows
-    if len(rows) and (priced := (rows["penalty"] < np.inf) & (rows["level"] < 0)).any():
-        rows = rows.copy()
-        rows["limit"][priced] = np.inf
-    return trusted_batch(batch.packed._replace(rows=rows, **fields), batch.names, None)
-
-
-def subset(batch: ProblemBatch, numbers: Ints) -> tuple[ProblemBatch, Ints]:
-    """Some programs of a trusted batch, and where each of their items lies in the whole."""
-    packed, vectors = batch.packed, batch.vectors
-    positions, offsets = positions_of(packed.offsets, numbers)
-    fields: dict[str, Any] = {
-        name: getattr(packed, name)[positions] for name in ("values", "weights", "merit")
-    }
-    fields.update(offsets=offsets, k=packed.k[numbers], budgets=packed.budgets[numbers])
-    if len(packed.rows):
-        rows, fields["first_rows"] = positions_of(packed.first_rows, numbers)
-        fields["rows"] = packed.rows[rows]
-    if len(packed.allowances):
-        fields["allowances"] = packed.allowances[numbers]
-    own = None if vectors is None else lambda number: vectors(int(numbers[number]))
-    return trusted_batch(packed._replace(**fields), batch.names, own), positions
+def spans(firsts: Ints, sizes: Ints) -> Ints:
+    """The runs of these sizes from these numbers on, end to end."""
+    return np.arange(sizes.sum()) + (firsts - (sizes.cumsum() - sizes)).repeat(sizes)
 
 
 def _each(given: ArrayLike, count: int, name: str) -> NDArray[Any]:

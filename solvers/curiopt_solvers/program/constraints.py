@@ -23,6 +23,8 @@ class Kind(StrEnum):
     ALLOWANCES = "rules that give way"
     PENALTIES = "penalties"
     PAIRS = "a cost of pairs"
+    RANKED_ROWS = "linear rows on some ranks"
+    DISCOUNT = "a discount"
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -35,6 +37,8 @@ class Row:
         One for each item.
     lower, upper : float, optional
         No limit by default.
+    ranks : array_like of int, optional
+        Only the items at these ranks count. They go from 1, and those beyond k hold no item.
     name : str, optional
         What errors and exported files call it.
     """
@@ -43,16 +47,23 @@ class Row:
     _: KW_ONLY
     lower: float
     upper: float
+    ranks: Ints | None
     name: str
 
     def __init__(
-        self, coefficients: ArrayLike, *, lower: float = -math.inf, upper: float = math.inf, name: str = "row"
+        self,
+        coefficients: ArrayLike,
+        *,
+        lower: float = -math.inf,
+        upper: float = math.inf,
+        ranks: ArrayLike | None = None,
+        name: str = "row",
     ) -> None:
         lower, upper = real_number(lower, f"{name}: lower"), real_number(upper, f"{name}: upper")
         if lower > upper or lower == math.inf or upper == -math.inf:
             raise ProblemError(f"{name}: no number lies between lower={lower} and upper={upper}.")
         vector = finite_vector(coefficients, f"{name}: coefficients")
-        vars(self).update(coefficients=vector, lower=lower, upper=upper, name=name)
+        vars(self).update(coefficients=vector, lower=lower, upper=upper, ranks=_ranks(ranks, name), name=name)
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -120,13 +131,10 @@ class RankCap:
     ) -> None:
         if (ranks is None) == (window is None):
             raise ProblemError(f"{name}: give ranks or a window, and not both.")
-        listed = None if ranks is None else np.unique(integer_vector(ranks, f"{name}: ranks"))
-        if listed is not None and not (len(listed) and listed[0] >= 1 and listed[-1] < 2**31):
-            raise ProblemError(f"{name}: ranks must hold at least one rank, and they count from 1.")
         vars(self).update(
             members=np.unique(integer_vector(members, f"{name}: members")),
             limit=whole_number(limit, f"{name}: limit", -(2**31)),
-            ranks=listed,
+            ranks=_ranks(ranks, name),
             window=None if window is None else min(whole_number(window, f"{name}: window", 1), 2**31 - 1),
             name=name,
         )
@@ -201,3 +209,10 @@ class Allowance:
                 "an allowance needs a limit of at least 0, and a positive unit for each constraint."
             )
         vars(self).update(constraints=listed, limit=float(limit), units=scales)
+
+
+def _ranks(ranks: ArrayLike | None, name: str) -> Ints | None:
+    listed = None if ranks is None else np.unique(integer_vector(ranks, f"{name}: ranks"))
+    if listed is not None and not (len(listed) and listed[0] >= 1 and listed[-1] < 2**31):
+        raise ProblemError(f"{name}: ranks must hold at least one rank, and they count from 1.")
+    return listed

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from curiopt_solvers import _core
 from curiopt_solvers.arrays import Floats, Ints, finite_vector, integer_vector, real_number, whole_number
 from curiopt_solvers.errors import ProblemError
+from curiopt_solvers.program.compiled import compiled
 from curiopt_solvers.program.constraints import Allowance, GroupCap, Kind, Penalty, RankCap, Row
-from curiopt_solvers.program.packing import Parts, parts_of
+from curiopt_solvers.program.discount import Discount, checked, weights_of
 
-# The similarities of all pairs take 8 * n**2 bytes for each thread: 200 MB at this limit.
+# The general solvers hold the similarities of all pairs, in 8 * n**2 bytes: 200 MB at this limit.
 MOST_ITEMS_WITH_VECTORS = 5000
 
 
@@ -49,6 +51,11 @@ class Problem:
         Costs of exceeding a limit, which state coverage and calibration.
     vectors : array_like of shape (n, d), optional
         Each pair of selected items costs twice their inner product, which states diversity.
+    discount : {"log", "reciprocal"} or array_like, optional
+        An item's value counts by the weight of its rank: 1 / log2(1 + rank), 1 / rank, or the ones given. They are
+        stored as k weights with a mean of 1.
+    undiscounted : array_like, optional
+        With a discount, what each item adds besides, at any rank.
 
     References
     ----------
@@ -73,10 +80,13 @@ class Problem:
     allowances: tuple[Allowance, ...]
     penalties: tuple[Penalty, ...]
     vectors: Floats | None
+    discount: Floats | None
+    undiscounted: Floats | None
     if TYPE_CHECKING:
         kinds: frozenset[Kind]
         """The kinds of constraint and term that a solver must declare to be given this program."""
-        _parts: Parts
+        _program: _core.Program
+        _names: list[str]
 
     def __init__(
         self,
@@ -93,6 +103,8 @@ class Problem:
         allowances: Iterable[Allowance] = (),
         penalties: Iterable[Penalty] = (),
         vectors: ArrayLike | None = None,
+        discount: Discount = None,
+        undiscounted: ArrayLike | None = None,
     ) -> None:
         vars(self).update(
             values=finite_vector(values, "values"),
@@ -107,12 +119,14 @@ class Problem:
             allowances=_all_of(Allowance, allowances, "allowances"),
             penalties=_all_of(Penalty, penalties, "penalties"),
             vectors=None if vectors is None else _matrix(vectors),
+            undiscounted=None if undiscounted is None else finite_vector(undiscounted, "undiscounted"),
         )
+        vars(self).update(discount=_scaled(discount, min(self.k, self.n + 1)))
         self._validate()
-        parts = parts_of(self)
-        # The arrays are views of the bytes that a batch joins.
-        views = {"values": np.frombuffer(parts.values), "weights": np.frombuffer(parts.weights)}
-        vars(self).update(views, kinds=self._kinds(), _parts=parts)
+        # The core has its own copy, which a change to these arrays would not reach.
+        self.values.flags.writeable = self.weights.flags.writeable = False
+        program, names = compiled(self)
+        vars(self).update(kinds=self._kinds(), _program=program, _names=names)
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -127,9 +141,12 @@ class Problem:
 
     def as_rows(self) -> list[Row]:
         """The caps, rows, bans and pins, as linear rows."""
-        rows = [cap.as_row(self.n) for cap in self.caps] + list(self.rows)
-        if len(self.banned):
-            rows.append(GroupCap(self.banned, 0, name="banned").as_row(self.n))
+        rows = (*self.caps, *self.rows, *self.fixed_rows())
+        return [row.as_row(self.n) if isinstance(row, GroupCap) else row for row in rows]
+
+    def fixed_rows(self) -> list[GroupCap | Row]:
+        """The bans and the pins, as constraints."""
+        rows: list[GroupCap | Row] = [GroupCap(self.banned, 0, name="banned")] if len(self.banned) else []
         if len(self.pinned):
             rows.append(Row(np.isin(np.arange(self.n), self.pinned), lower=len(self.pinned), name="pinned"))
         return rows
@@ -138,6 +155,8 @@ class Problem:
         n = self.n
         if len(self.weights) != n:
             raise ProblemError(f"values has {n} entries, but weights has {len(self.weights)}.")
+        if self.undiscounted is not None and (self.discount is None or len(self.undiscounted) != n):
+            raise ProblemError(f"undiscounted needs a discount, and an entry for each of the {n} items.")
         if self.budget == -math.inf:
             raise ProblemError("budget is -inf; give a number, or None for no budget.")
         if self.vectors is not None and len(self.vectors) != n:
@@ -158,21 +177,29 @@ class Problem:
 
     def _kinds(self) -> frozenset[Kind]:
         members = [cap.members for cap in self.caps]
+        soft = [constraint for allowance in self.allowances for constraint in allowance.constraints]
+        ranked = any(isinstance(row, Row) and row.ranks is not None for row in (*self.rows, *soft))
         held = {
             Kind.FIXED: len(self.pinned) or len(self.banned),
             Kind.GROUP_CAPS: self.caps,
             Kind.OVERLAPPING_CAPS: members and np.bincount(np.concatenate(members), minlength=1).max() > 1,
             Kind.ROWS: self.rows,
-            Kind.ORDER: self._has_ranks(),
+            Kind.ORDER: self.order or any(isinstance(each, RankCap) for each in soft) or ranked,
+            Kind.RANKED_ROWS: ranked,
+            Kind.DISCOUNT: self.discount is not None,
             Kind.ALLOWANCES: self.allowances,
             Kind.PENALTIES: self.penalties,
             Kind.PAIRS: self.vectors is not None,
         }
         return frozenset(kind for kind, present in held.items() if present)
 
-    def _has_ranks(self) -> bool:
-        soft = (constraint for allowance in self.allowances for constraint in allowance.constraints)
-        return bool(self.order) or any(isinstance(constraint, RankCap) for constraint in soft)
+
+def _scaled(discount: Discount, k: int) -> Floats | None:
+    if (given := checked(discount, k)) is None:
+        return None
+    weights = weights_of(given, k)
+    # Weights that have been scaled stay as they are, to the last digit.
+    return weights if not k or abs(weights.mean() - 1) < 1e-14 else weights / weights.mean()
 
 
 def _all_of(kind: type, given: Iterable[Any], name: str) -> tuple[Any, ...]:

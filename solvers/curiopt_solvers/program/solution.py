@@ -2,15 +2,15 @@
 
 import math
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from enum import StrEnum
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from curiopt_solvers import _core
 from curiopt_solvers.arrays import Bools, Floats, Ints
-from curiopt_solvers.program.packed import Packed, Results
 
 
 class Status(StrEnum):
@@ -23,6 +23,8 @@ class Status(StrEnum):
 
 
 STATUSES = np.array(list(Status), dtype=object)
+# A status's code is its place there. Up to FEASIBLE there is a list.
+OPTIMAL, FEASIBLE, INFEASIBLE, UNKNOWN = range(4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +51,8 @@ class Solution:
     `bound` is an upper bound on any feasible objective: infinity where the solver has none, and minus
     infinity for an infeasible program. `gap` is ``bound - objective`` over the sum of the selected values'
     magnitudes. `multiplier` is the budget's Lagrange multiplier, or NaN where the solver has none.
-    `order` holds the selected indices as a list: by falling value, as far as the rules on order allow.
+    `order` holds the selected indices as a list: the best order under a discount, and otherwise by falling value,
+    as far as the rules on order allow.
     """
 
     status: Status
@@ -63,6 +66,34 @@ class Solution:
     order: Ints = field(default_factory=lambda: np.empty(0, np.int64))
 
 
+def solution_of(outcome: _core.Outcome, solver: str) -> Solution:
+    """What the core found for a bare program."""
+    order = outcome.items
+    return Solution(
+        STATUSES[outcome.status], np.sort(order), outcome.objective, outcome.bound, outcome.gap, outcome.multiplier,
+        outcome.seconds, solver, order,
+    )  # fmt: skip
+
+
+class Columns:
+    """The core's outcomes as arrays. List p is ``items[starts[p]:starts[p + 1]]``, and `values` go with `items`."""
+
+    def __init__(self, outcomes: Sequence[_core.Outcome]) -> None:
+        figures, self.items, self.starts, self.values = _core.columns(outcomes)
+        numbers: list[Floats] = list(figures.T)
+        self.objective, self.bound, self.gap, self.multiplier, self.seconds, self.work = numbers[:6]
+        self.budget, self.least, self.used = numbers[6:9]
+        flags: list[Bools] = [each != 0 for each in numbers[9:13]]
+        self.relaxed, self.shortened, self.unproved, self.over_budget = flags
+        self.length: Ints = numbers[14].astype(np.int64)
+        self.codes: NDArray[np.int32] = numbers[15].astype(np.int32)
+        self.magnitude = numbers[16]
+
+    def positions(self, offsets: Ints) -> Ints:
+        """Where the listed items lie, if each program's begin at its offset."""
+        return self.items + offsets[:-1].repeat(np.diff(self.starts))
+
+
 class BatchSolution:
     """The fields of `Solution` as arrays, with an entry for each program. Indexing gives a `Solution`.
 
@@ -70,19 +101,13 @@ class BatchSolution:
     statuses in `Status`.
     """
 
-    def __init__(self, packed: Packed, results: Results, solver: str, ordered: Ints | None = None) -> None:
-        outcomes = results.outcomes
-        self.offsets: Ints = packed.offsets
-        self.chosen: Bools = results.chosen
-        self.objective: Floats = outcomes["objective"]
-        self.bound: Floats = outcomes["bound"]
-        self.gap: Floats = outcomes["gap"]
-        self.multiplier: Floats = outcomes["multiplier"]
-        self.seconds: Floats = results.meters["seconds"]
-        self.codes: NDArray[np.int32] = outcomes["status"]
-        self.solver: NDArray[np.object_] = np.array((solver, "highs"), object)[outcomes["handed_over"]]
-        self._merit, self._ordered = packed.merit, ordered
-        self._starts = None if ordered is None else self.chosen.nonzero()[0].searchsorted(self.offsets)
+    def __init__(self, outcomes: list[_core.Outcome], offsets: Ints, solver: str) -> None:
+        self._outcomes, self.offsets, found = outcomes, offsets, Columns(outcomes)
+        self.objective, self.bound, self.gap = found.objective, found.bound, found.gap
+        self.multiplier, self.seconds, self.codes = found.multiplier, found.seconds, found.codes
+        self.solver: NDArray[np.object_] = np.full(len(outcomes), solver, object)
+        self.chosen: Bools = np.zeros(offsets[-1], np.bool_)
+        self.chosen[found.positions(offsets)] = True
         self._selected: list[Ints] | None = None
 
     @property
@@ -94,7 +119,7 @@ class BatchSolution:
     def selected(self) -> list[Ints]:
         """Each program's selected indices."""
         if self._selected is None:
-            self._selected = [self._selected_in(number) for number in range(len(self))]
+            self._selected = [np.sort(outcome.items) for outcome in self._outcomes]
         return self._selected
 
     def __len__(self) -> int:
@@ -104,19 +129,7 @@ class BatchSolution:
         return (self[number] for number in range(len(self)))
 
     def __getitem__(self, number: int) -> Solution:
-        number = range(len(self))[operator.index(number)]
-        figures = (self.objective, self.bound, self.gap, self.multiplier, self.seconds)
-        objective, bound, gap, multiplier, seconds = (figure.item(number) for figure in figures)
-        selected, start = self._selected_in(number), self.offsets.item(number)
-        if self._ordered is None or self._starts is None:
-            order = selected[(-self._merit[start:][selected]).argsort(kind="stable")]
-        else:
-            order = self._ordered[self._starts[number] : self._starts[number + 1]] - start
-        status, name = STATUSES[self.codes[number]], self.solver[number]
-        return Solution(status, selected, objective, bound, gap, multiplier, seconds, name, order)
-
-    def _selected_in(self, number: int) -> Ints:
-        return self.chosen[self.offsets[number] : self.offsets[number + 1]].nonzero()[0]
+        return solution_of(self._outcomes[operator.index(number)], self.solver[number])
 
 
 def relative_gap(bound: float, objective: float, magnitude: float) -> float:

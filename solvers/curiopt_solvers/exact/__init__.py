@@ -1,1 +1,0 @@
-"""The solver `exact`: curiopt's own kernels, which prove their answers."""

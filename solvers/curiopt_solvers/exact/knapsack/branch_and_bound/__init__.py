@@ -1,1 +1,0 @@
-"""Branch and bound on cardinalities, for programs with further constraints or too large a core."""
