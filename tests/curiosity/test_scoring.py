@@ -138,7 +138,10 @@ def test_a_bad_setting_is_named(options):
         (lambda: CuriosityModel().fit(EVENTS.drop(columns="timestamp")), "no timestamp column"),
         (lambda: CuriosityModel().fit(EVENTS, ITEMS.drop(columns="item_id")), "no item_id column"),
         (lambda: CuriosityModel(artist_column="brand").fit(EVENTS, ITEMS), "no brand column. Found: item_id"),
-        (lambda: CuriosityModel().fit(EVENTS, pd.concat([ITEMS, ITEMS[:1].assign(artist="Z")])), "item_id 2"),
+        (
+            lambda: CuriosityModel().fit(EVENTS, pd.concat([ITEMS, ITEMS.assign(artist="Z")])),
+            "differ in artist",
+        ),
         (lambda: CuriosityModel().fit(EVENTS, period=(LATER, None)), "none of the events"),
         (lambda: CuriosityModel().fit(EVENTS, period=(LATER, START)), "start must come first"),
         (lambda: CuriosityModel().fit(EVENTS, period="2024"), r"give \(start, end\)"),

@@ -188,6 +188,8 @@ def _conformed(column: pa.Array, kind: pa.DataType) -> pa.Array:
         return pc.coalesce(
             digits, pc.if_else(pc.is_nan(column), None, column).cast(pa.string())
         ).dictionary_encode()
+    if kind == TEXT and getattr(column.type, "tz", None):  # Older Arrow cannot print a zone such as +09:00.
+        column = column.cast(pa.timestamp(column.type.unit, "UTC"))
     if kind == TEXT and column.type != TEXT:
         return column.cast(pa.string()).dictionary_encode()
     return column.cast(kind, safe=not pa.types.is_timestamp(kind))
