@@ -3,7 +3,7 @@
 import textwrap
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -55,7 +55,8 @@ def demo(
         candidates = pipeline.propose(fitted, {})
     with stage("Reranking"):
         scored = fitted.curiosity.score(candidates)
-        result = rerank(scored, **fitted.suited(Settings(k=K)).options())
+        options = fitted.suited(Settings(k=K)).options()
+        result = rerank(scored, **options)
     before = scored[scored["rank"] <= K]
     if output is not None:
         output.mkdir(parents=True, exist_ok=True)
@@ -82,7 +83,7 @@ def demo(
     _text(" ".join([*result.describe(), pipeline.describe_discovery(result.lists, curiosity)]))
     for user in _typical(before):
         _show_lists(*(table[table["user_id"] == user] for table in (before, result.lists)))
-    _show_solvers(scored, result)
+    _show_solvers(scored, options, result)
 
     _heading("Next")
     _text("Lists from your own log, which needs a user, an item and a time in each row:")
@@ -153,7 +154,7 @@ def _show_lists(before: "pd.DataFrame", after: "pd.DataFrame") -> None:
     console.print_table(pd.DataFrame(columns), formats={"novelty": "{:.2f}", " novelty": "{:.2f}"})
 
 
-def _show_solvers(scored: "pd.DataFrame", result: "Reranking") -> None:
+def _show_solvers(scored: "pd.DataFrame", options: dict[str, Any], result: "Reranking") -> None:
     import numpy as np
     import pandas as pd
 
@@ -164,7 +165,10 @@ def _show_solvers(scored: "pd.DataFrame", result: "Reranking") -> None:
     from curiopt_solvers.program.packed import OPTIMAL
 
     users = np.flatnonzero(result.summary["binding"])[:PROGRAMS]
-    batch, best = subset(programs(scored, k=K)[0], users)[0], result.summary["objective"].to_numpy()[users]
+    batch, best = (
+        subset(programs(scored, **options)[0], users)[0],
+        result.summary["objective"].to_numpy()[users],
+    )
     rows = []
     with stage("Comparing solvers", len(SOLVERS)) as advance:
         for name in SOLVERS:

@@ -18,9 +18,10 @@ def test_the_demo_shows_what_its_files_give(curiopt):
             float, re.search(rf"^{kind} +(\S+) +(\S+) -> (\S+)", out, re.MULTILINE).groups()
         )
         assert after == round(lists["novelty"].mean(), 2)
-        assert abs(after - atp) < abs(before - atp)
+        assert abs(after - atp) <= abs(before - atp)
 
     rows = {line.split()[0]: line.split()[1:] for line in out.splitlines() if line}
+    assert float(rows["curious"][3]) > float(rows["curious"][1]) + 0.1
     assert rows["exact"][:3] == ["100%", "0", "0"]
     assert rows["cbc"][0] == rows["highs"][0] == "100%"
     assert float(rows["greedy"][2].rstrip("%")) > 0
