@@ -45,7 +45,9 @@ nb::object toArray(std::vector<Number> numbers, std::optional<std::size_t> width
   numbers.reserve(1);  // So that even an empty array has an address.
   auto owned = std::make_unique<std::vector<Number>>(std::move(numbers));
   std::vector<Number>& kept = *owned;
-  const nb::capsule owner(owned.get(), [](void* given) noexcept { std::unique_ptr<std::vector<Number>>(static_cast<std::vector<Number>*>(given)).reset(); });
+  const nb::capsule owner(owned.get(), [](void* given) noexcept {
+    std::unique_ptr<std::vector<Number>>(static_cast<std::vector<Number>*>(given)).reset();
+  });
   static_cast<void>(owned.release());
   using Own = nb::ndarray<nb::numpy, Number>;
   return nb::cast(width ? Own(kept.data(), {height, *width}, owner) : Own(kept.data(), {kept.size()}, owner));
@@ -56,7 +58,8 @@ inline nb::object toArray(const List& list) { return toArray(std::vector<std::in
 // An index that no item has stays one that no item has.
 inline List toList(std::span<const std::int64_t> indices) {
   List list;
-  for (const std::int64_t index : indices) list.emplace_back(index >= 0 && index < std::int64_t{kLongest} ? index : -1);
+  for (const std::int64_t index : indices)
+    list.emplace_back(index >= 0 && index < std::int64_t{kLongest} ? index : -1);
   return list;
 }
 

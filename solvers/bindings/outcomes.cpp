@@ -10,25 +10,52 @@ using State = std::tuple<int, std::vector<std::int64_t>, Numbers, int, std::vect
 Numbers figuresOf(const Outcome& own) {
   const Solution& solution = own.solution;
   const auto number = [](auto value) { return static_cast<double>(value); };
-  return {solution.objective, solution.bound, solution.gap, solution.multiplier, own.cost.seconds, own.cost.work, own.budget,
-          own.least, own.used, number(own.relaxed), number(own.shortened), number(own.unproved), number(own.overBudget), number(own.ranOut),
-          number(own.length), number(solution.status), solution.magnitude};
+  return {solution.objective,
+          solution.bound,
+          solution.gap,
+          solution.multiplier,
+          own.cost.seconds,
+          own.cost.work,
+          own.budget,
+          own.least,
+          own.used,
+          number(own.relaxed),
+          number(own.shortened),
+          number(own.unproved),
+          number(own.overBudget),
+          number(own.ranOut),
+          number(own.length),
+          number(solution.status),
+          solution.magnitude};
 }
 
 constexpr std::size_t kFigures = 17;
 
 State stateOf(const Outcome& own) {
   const List& list = own.solution.list;
-  return {static_cast<int>(own.solution.status), {list.begin(), list.end()}, figuresOf(own), own.length, own.conflict,
-          own.allowances, own.values, own.amounts};
+  return {static_cast<int>(own.solution.status),
+          {list.begin(), list.end()},
+          figuresOf(own),
+          own.length,
+          own.conflict,
+          own.allowances,
+          own.values,
+          own.amounts};
 }
 
 void restore(Outcome* outcome, const State& state) {
   const auto& [status, list, figures, length, conflict, allowances, values, amounts] = state;
   require(status >= 0 && status <= 3 && figures.size() == kFigures, "this is not the state of an outcome");
-  const Solution solution{static_cast<Status>(status), toList(list), figures[0], figures[1], figures[2], figures[3], figures[16]};
-  new (outcome) Outcome{solution, {figures[5], figures[4]}, length, figures[6], allowances, figures[9] != 0, figures[10] != 0,
-                        figures[11] != 0, figures[12] != 0, figures[13] != 0, conflict, figures[7], figures[8], values, amounts};
+  const Solution solution{
+      static_cast<Status>(status), toList(list), figures[0], figures[1], figures[2], figures[3], figures[16]};
+  new (outcome) Outcome{solution,         {figures[5], figures[4]},
+                        length,           figures[6],
+                        allowances,       figures[9] != 0,
+                        figures[10] != 0, figures[11] != 0,
+                        figures[12] != 0, figures[13] != 0,
+                        conflict,         figures[7],
+                        figures[8],       values,
+                        amounts};
 }
 
 // The figures with a row for each outcome, and all the lists and their values end to end.

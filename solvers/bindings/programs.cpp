@@ -9,17 +9,20 @@ namespace {
 using Floats = Array<double>;
 using Ints = Array<std::int64_t>;
 // The items, their coefficients, and then limit, penalty, decay, unit, level, source, window and ranks.
-using RowState = std::tuple<Ints, Floats, double, double, double, double, int, int, int, std::optional<std::vector<int>>>;
+using RowState =
+    std::tuple<Ints, Floats, double, double, double, double, int, int, int, std::optional<std::vector<int>>>;
 
 Program make(int k, const Floats& values, const Floats& weights, double budget, const std::vector<RowState>& rows,
-             std::vector<double> allowances, const std::optional<Array<double, 2>>& vectors, const Floats& undiscounted,
-             const Floats& discount) {
+             std::vector<double> allowances, const std::optional<Array<double, 2>>& vectors,
+             const Floats& undiscounted, const Floats& discount) {
   Program program{k, copyOf(values), copyOf(undiscounted), copyOf(discount), {}, {}, std::move(allowances), {}, {}};
   if (vectors) {
-    require(vectors->shape(0) == values.size() && vectors->shape(1) < kLongest, "there must be a vector for each item");
+    require(vectors->shape(0) == values.size() && vectors->shape(1) < kLongest,
+            "there must be a vector for each item");
     const auto width = static_cast<int>(vectors->shape(1));
     const std::span dense = view(*vectors);
-    program.vectors = std::make_shared<Vectors>(Vectors{width, width, {dense.begin(), dense.end()}, std::vector<int>(program.n() + 1), {}});
+    program.vectors = std::make_shared<Vectors>(
+        Vectors{width, width, {dense.begin(), dense.end()}, std::vector<int>(program.n() + 1), {}});
   }
   ProgramWriter writer(std::move(program), view(weights), budget);
   std::vector<Entry> entries;
@@ -47,8 +50,8 @@ nb::list rowsOf(const Program& program) {
     for (Rank rank{0}; rank < program.k && ranks; ++rank) {
       if (program.covers(row, rank)) ranks->push_back(rank);
     }
-    rows.append(nb::make_tuple(toArray(std::move(items)), toArray(std::move(coefficients)), row.limit, row.penalty, row.decay,
-                               row.unit, row.level, row.source, row.window, ranks));
+    rows.append(nb::make_tuple(toArray(std::move(items)), toArray(std::move(coefficients)), row.limit, row.penalty,
+                               row.decay, row.unit, row.level, row.source, row.window, ranks));
   }
   return rows;
 }
@@ -63,7 +66,8 @@ nb::object vectorsOf(const Program& program) {
   if (!program.vectors) return nb::none();
   const std::size_t axes = program.vectors->axes;
   std::vector<double> dense(program.n() * axes);
-  for (Item item{0}; item < program.n(); ++item) program.vectors->add(item, 1, std::span(dense).subspan(item * axes, axes));
+  for (Item item{0}; item < program.n(); ++item)
+    program.vectors->add(item, 1, std::span(dense).subspan(item * axes, axes));
   return toArray(std::move(dense), axes, program.n());
 }
 
@@ -80,22 +84,27 @@ std::tuple<double, double, std::vector<int>> assess(const Program& program, cons
 }
 
 // Programs whose items lie end to end, with a budget each and no other row.
-std::vector<Program> knapsacks(const Floats& values, const Floats& weights, const Ints& offsets, const Ints& k, const Floats& budgets) {
-  require(values.size() == weights.size() && offsets.size() == k.size() + 1 && k.size() == budgets.size(), "the arrays' sizes differ");
+std::vector<Program> knapsacks(const Floats& values, const Floats& weights, const Ints& offsets, const Ints& k,
+                               const Floats& budgets) {
+  require(values.size() == weights.size() && offsets.size() == k.size() + 1 && k.size() == budgets.size(),
+          "the arrays' sizes differ");
   std::vector<Program> programs;
   for (std::size_t number = 0; number < k.size(); ++number) {
     const std::int64_t first = offsets(number), last = offsets(number + 1);
-    require(first >= 0 && first <= last && last <= std::ssize(view(values)), "the offsets must rise from 0 to the number of items");
+    require(first >= 0 && first <= last && last <= std::ssize(view(values)),
+            "the offsets must rise from 0 to the number of items");
     Program program;
     program.k = static_cast<int>(std::clamp<std::int64_t>(k(number), -1, last - first + 1));
     program.values.assign(view(values).begin() + first, view(values).begin() + last);
-    programs.push_back(ProgramWriter(std::move(program), view(weights).subspan(first, last - first), budgets(number)).finish());
+    programs.push_back(
+        ProgramWriter(std::move(program), view(weights).subspan(first, last - first), budgets(number)).finish());
   }
   return programs;
 }
 
 // `starts` holds a list for each program, end to end, or nothing.
-std::vector<Outcome> solve(const nb::sequence& given, Method method, const Limits& limits, const std::optional<Ints>& starts) {
+std::vector<Outcome> solve(const nb::sequence& given, Method method, const Limits& limits,
+                           const std::optional<Ints>& starts) {
   const Held<Program> programs(given);
   const List lists = starts ? toList(view(*starts)) : List{};
   std::span<const Item> rest = lists;
@@ -145,13 +154,15 @@ void bindPrograms(nb::module_& module) {
       .def("adopt", adopt, "items"_a.none(), "bound"_a, "limits"_a)
       .def("__reduce__", [](nb::handle own) {
         nb::list arguments;
-        for (const char* name : {"k", "values", "weights", "budget", "rows", "allowances", "vectors", "undiscounted", "discount"}) {
+        for (const char* name :
+             {"k", "values", "weights", "budget", "rows", "allowances", "vectors", "undiscounted", "discount"}) {
           arguments.append(own.attr(name));
         }
-        return nb::make_tuple(nb::module_::import_("curiopt_solvers.program.compiled").attr("restored"), nb::tuple(arguments));
+        return nb::make_tuple(nb::module_::import_("curiopt_solvers.program.compiled").attr("restored"),
+                              nb::tuple(arguments));
       });
-  module.def("program", make, "k"_a, "values"_a, "weights"_a, "budget"_a, "rows"_a, "allowances"_a, "vectors"_a.none(),
-             "undiscounted"_a, "discount"_a);
+  module.def("program", make, "k"_a, "values"_a, "weights"_a, "budget"_a, "rows"_a, "allowances"_a,
+             "vectors"_a.none(), "undiscounted"_a, "discount"_a);
   module.def("knapsacks", knapsacks);
   module.def("solve", solve, "programs"_a, "method"_a, "limits"_a, "starts"_a = nb::none());
 }

@@ -49,8 +49,9 @@ Constraint readConstraint(Lender& lender, nb::handle given, int source, int leve
   constraint.groups = lender.groups(given[2]);
   constraint.groupLimits = lender.lend<double>(given[3]);
   for (const nb::handle own : nb::object(given[4])) {
-    constraint.variants.push_back({field<double>(own, 0), field<double>(own, 4), field<double>(own, 1), field<double>(own, 5),
-                                   field<std::vector<int>>(own, 2), field<int>(own, 3), field<int>(own, 6)});
+    constraint.variants.push_back({field<double>(own, 0), field<double>(own, 4), field<double>(own, 1),
+                                   field<double>(own, 5), field<std::vector<int>>(own, 2), field<int>(own, 3),
+                                   field<int>(own, 6)});
   }
   constraint.units = lender.lend<double>(given[5]);
   return constraint;
@@ -64,9 +65,11 @@ Recipe readRecipe(Lender& lender, nb::handle parts) {
   for (const nb::handle part : parts) {
     try {
       for (const nb::handle constraint : nb::object(part[0])) {
-        recipe.constraints.push_back(readConstraint(lender, constraint, source, field<int>(part, 1), field<bool>(part, 2)));
+        recipe.constraints.push_back(
+            readConstraint(lender, constraint, source, field<int>(part, 1), field<bool>(part, 2)));
       }
-      if (!part[3].is_none()) recipe.additions.push_back({lender.lend<double>(part[3]), source, field<bool>(part, 4)});
+      if (!part[3].is_none())
+        recipe.additions.push_back({lender.lend<double>(part[3]), source, field<bool>(part, 4)});
       if (const nb::object given = part[5]; !given.is_none()) {
         Embedding& embedding = recipe.embeddings.emplace_back();
         embedding.source = source;
@@ -103,7 +106,8 @@ class Visit {
   Cost attend(int user, Cost spent, const std::function<void(Server&, Effort)>& task) {
     Server& server = session_->server();  // NOLINT(bugprone-unchecked-optional-access)
     server.writer().turnTo(engine_.requests, recipes_, user);
-    return session_->metered(spent, [&](Effort effort) { task(server, effort); });  // NOLINT(bugprone-unchecked-optional-access)
+    return session_->metered(
+        spent, [&](Effort effort) { task(server, effort); });  // NOLINT(bugprone-unchecked-optional-access)
   }
 
  private:
@@ -118,24 +122,38 @@ class Visit {
   std::optional<Session> session_;  // Last, so that the GIL is back before the rest is destroyed.
 };
 
-void build(Engine* place, nb::handle offsets, nb::handle relevance, nb::handle stimulus, nb::handle novelty, nb::handle atp,
-           nb::handle usable, nb::handle discount, const std::tuple<int, double, double, double, int, bool, int, int, int>& policy,
-           nb::object partsAt) {
+void build(Engine* place, nb::handle offsets, nb::handle relevance, nb::handle stimulus, nb::handle novelty,
+           nb::handle atp, nb::handle usable, nb::handle discount,
+           const std::tuple<int, double, double, double, int, bool, int, int, int>& policy, nb::object partsAt) {
   const auto [k, theta, c, slack, onInfeasible, shorten, levels, rules, terms] = policy;
   require(onInfeasible >= 0 && onInfeasible <= 2 && slack >= 0 && slack < kLargest, "the policy is not valid");
   Lender lender;
-  const Requests requests{lender.lend<std::int64_t>(offsets), lender.lend<double>(relevance), lender.lend<double>(stimulus),
-                          lender.lend<double>(novelty), lender.lend<double>(atp), lender.lend<std::int64_t>(usable),
-                          lender.lend<double>(discount), k, theta, c, slack, static_cast<OnInfeasible>(onInfeasible), shorten,
-                          levels, rules, terms};
+  const Requests requests{lender.lend<std::int64_t>(offsets),
+                          lender.lend<double>(relevance),
+                          lender.lend<double>(stimulus),
+                          lender.lend<double>(novelty),
+                          lender.lend<double>(atp),
+                          lender.lend<std::int64_t>(usable),
+                          lender.lend<double>(discount),
+                          k,
+                          theta,
+                          c,
+                          slack,
+                          static_cast<OnInfeasible>(onInfeasible),
+                          shorten,
+                          levels,
+                          rules,
+                          terms};
   new (place) Engine{std::move(lender), requests, std::move(partsAt)};
 }
 
-std::vector<Outcome> serve(const Engine& engine, int first, int last, std::optional<Method> method, const Limits& limits) {
+std::vector<Outcome> serve(const Engine& engine, int first, int last, std::optional<Method> method,
+                           const Limits& limits) {
   std::vector<Outcome> outcomes;
   Visit visit(engine, limits);
   for (int user = first; user < last; ++user) {
-    const Cost cost = visit.attend(user, {}, [&](Server& server, Effort effort) { outcomes.push_back(server.serve(method, effort)); });
+    const Cost cost = visit.attend(
+        user, {}, [&](Server& server, Effort effort) { outcomes.push_back(server.serve(method, effort)); });
     outcomes.back().cost = cost;
   }
   return outcomes;
@@ -143,7 +161,8 @@ std::vector<Outcome> serve(const Engine& engine, int first, int last, std::optio
 
 // Runs a task for each of the users, with their outcomes.
 template <class Result>
-std::vector<Result> forEach(const Engine& engine, const std::vector<int>& users, const nb::sequence& given, const Limits& limits,
+std::vector<Result> forEach(const Engine& engine, const std::vector<int>& users, const nb::sequence& given,
+                            const Limits& limits,
                             const std::function<Result(Server&, const Outcome&, Effort, int)>& task) {
   const Held<Outcome> outcomes(given);
   require(outcomes.objects.size() == users.size(), "there must be an outcome for each user");
@@ -151,7 +170,8 @@ std::vector<Result> forEach(const Engine& engine, const std::vector<int>& users,
   Visit visit(engine, limits);
   for (int place = 0; place < count(users); ++place) {
     const Outcome& outcome = *outcomes.objects[place];
-    visit.attend(users[place], outcome.cost, [&](Server& server, Effort effort) { results.push_back(task(server, outcome, effort, place)); });
+    visit.attend(users[place], outcome.cost,
+                 [&](Server& server, Effort effort) { results.push_back(task(server, outcome, effort, place)); });
   }
   return results;
 }
@@ -164,28 +184,35 @@ Outcome asked(const Engine& engine, int user) {
 }
 
 std::vector<Program> programs(const Engine& engine, const std::vector<int>& users, const nb::sequence& outcomes) {
-  return forEach<Program>(engine, users, outcomes, {}, [](Server& server, const Outcome& outcome, Effort, int) { return server.program(outcome); });
+  return forEach<Program>(engine, users, outcomes, {}, [](Server& server, const Outcome& outcome, Effort, int) {
+    return server.program(outcome);
+  });
 }
 
-std::vector<std::pair<double, bool>> examine(const Engine& engine, const std::vector<int>& users, const nb::sequence& outcomes,
-                                             const Limits& limits) {
-  return forEach<std::pair<double, bool>>(engine, users, outcomes, limits, [](Server& server, const Outcome& outcome, Effort effort, int) {
-    const auto [least, binding] = server.examine(outcome, effort);
-    return std::pair(least, binding);
-  });
+std::vector<std::pair<double, bool>> examine(const Engine& engine, const std::vector<int>& users,
+                                             const nb::sequence& outcomes, const Limits& limits) {
+  return forEach<std::pair<double, bool>>(engine, users, outcomes, limits,
+                                          [](Server& server, const Outcome& outcome, Effort effort, int) {
+                                            const auto [least, binding] = server.examine(outcome, effort);
+                                            return std::pair(least, binding);
+                                          });
 }
 
 // `items` holds a list for each user, end to end, or is None where none has one.
 std::vector<Outcome> adoptAll(const Engine& engine, const std::vector<int>& users, const nb::sequence& outcomes,
-                           const std::optional<Array<std::int64_t>>& items, const std::vector<double>& bounds, bool asItIs) {
-  require(bounds.size() == users.size() && std::ranges::none_of(bounds, [](double bound) { return std::isnan(bound); }),
-          "there must be a bound for each user");
+                              const std::optional<Array<std::int64_t>>& items, const std::vector<double>& bounds,
+                              bool asItIs) {
+  require(
+      bounds.size() == users.size() && std::ranges::none_of(bounds, [](double bound) { return std::isnan(bound); }),
+      "there must be a bound for each user");
   std::span<const std::int64_t> rest = items ? view(*items) : std::span<const std::int64_t>{};
-  return forEach<Outcome>(engine, users, outcomes, {}, [&](Server& server, const Outcome& outcome, Effort effort, int place) {
-    const std::span own = rest.first(std::clamp(outcome.length, 0, count(rest)));
-    rest = rest.subspan(own.size());
-    return server.adopt(outcome, items ? std::optional(toList(own)) : std::nullopt, bounds[place], asItIs, effort);
-  });
+  return forEach<Outcome>(engine, users, outcomes, {},
+                          [&](Server& server, const Outcome& outcome, Effort effort, int place) {
+                            const std::span own = rest.first(std::clamp(outcome.length, 0, count(rest)));
+                            rest = rest.subspan(own.size());
+                            return server.adopt(outcome, items ? std::optional(toList(own)) : std::nullopt,
+                                                bounds[place], asItIs, effort);
+                          });
 }
 
 }  // namespace

@@ -75,8 +75,8 @@ std::tuple<std::int64_t, double, double, double> extent(const nb::sequence& give
 // Accepts each move that gains at the rows' excess of the moment. Move m changes `sizes[m]` of the rows, each once.
 // A unit of a row costs `under` within its limit and `over` beyond. Returns which were accepted, and the new excess.
 nb::tuple acceptInTurn(const Array<std::int64_t>& sizes, const Array<double>& gains, const Array<std::int64_t>& rows,
-                       const Array<std::int64_t>& amounts, const Array<std::int64_t>& before, const Array<double>& under,
-                       const Array<double>& over) {
+                       const Array<std::int64_t>& amounts, const Array<std::int64_t>& before,
+                       const Array<double>& under, const Array<double>& over) {
   require(sizes.size() == gains.size() && rows.size() == amounts.size() && before.size() == under.size() &&
               before.size() == over.size(),
           "the arrays' sizes differ");
@@ -95,7 +95,8 @@ nb::tuple acceptInTurn(const Array<std::int64_t>& sizes, const Array<double>& ga
       require(-kMost < by[place] && by[place] < kMost / size && -kMost / size < by[place] && -kMost < excess[row] &&
                   excess[row] < kMost,
               "an amount is too large");
-      const std::int64_t beyond = std::max<std::int64_t>(excess[row] + by[place], 0) - std::max<std::int64_t>(excess[row], 0);
+      const std::int64_t beyond =
+          std::max<std::int64_t>(excess[row] + by[place], 0) - std::max<std::int64_t>(excess[row], 0);
       gain -= over(row) * static_cast<double>(beyond) + under(row) * static_cast<double>(by[place] - beyond);
     }
     accepted.push_back(gain > 0 ? 1 : 0);

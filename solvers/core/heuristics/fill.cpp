@@ -24,7 +24,11 @@ struct Effect {
 class Filler {
  public:
   Filler(const Program& program, const FillOptions& options)
-      : program_(program), options_(options), tally_(program), places_(program.rows.size()), relief_(program.rows.size()) {
+      : program_(program),
+        options_(options),
+        tally_(program),
+        places_(program.rows.size()),
+        relief_(program.rows.size()) {
     for (RowId id{0}; id < program.rowCount(); ++id) {
       const Row& row = program.rows[id];
       places_[id] = row.ranks < 0 ? program.k : program.ranksOf(row).size;
@@ -44,7 +48,8 @@ class Filler {
     std::vector<double> worth(program_.n());
     for (Item item{0}; item < program_.n(); ++item) {
       const double merit = program_.merit.empty() ? program_.values[item] : program_.merit[item];
-      worth[item] = !own ? options_.preference[item] : merit + (program_.undiscounted.empty() ? 0 : program_.undiscounted[item]);
+      worth[item] = !own ? options_.preference[item]
+                         : merit + (program_.undiscounted.empty() ? 0 : program_.undiscounted[item]);
     }
     // The candidates are sorted only as far as they are looked at. Those before `first` are listed or barred.
     List order(program_.n());
@@ -80,7 +85,8 @@ class Filler {
       if (chosen < 0) break;
       list.push_back(std::exchange(order[chosen], Item{-1}));
       take(list.back(), rank);
-      const auto kept = std::remove(std::make_reverse_iterator(order.begin() + place), order.rend() - first, Item{-1});
+      const auto kept =
+          std::remove(std::make_reverse_iterator(order.begin() + place), order.rend() - first, Item{-1});
       first = static_cast<int>(kept.base() - order.begin());
     }
     return list;
@@ -112,7 +118,8 @@ class Filler {
   void chargeSum(Effect& effect, RowId id, Rank rank, double coefficient, int sign) const {
     const Row& row = program_.rows[id];
     const double excess = certainExcess(id, rank, coefficient), least = program_.shape(id).least;
-    if (excess > 0) charge(effect, id, excess, certainExcess(id, rank, program_.covers(row, rank) ? least : 0.0), sign);
+    if (excess > 0)
+      charge(effect, id, excess, certainExcess(id, rank, program_.covers(row, rank) ? least : 0.0), sign);
     if (!program_.isHard(row) || row.ranks >= 0) return;
     effect.forGood |= excess > 0 && least >= 0;
     const bool shared = options_.sharing && !program_.shape(id).whole;
@@ -130,7 +137,8 @@ class Filler {
     for (const auto [id, coefficient] : program_.memberships(item)) {
       if (tally_.limit(id) == kInfinity) continue;
       if (program_.rows[id].window > 0) {
-        for (const double sum : tally_.at(id, rank)) charge(effect, id, tally_.excess(id, sum + 1), tally_.excess(id, sum), 1);
+        for (const double sum : tally_.at(id, rank))
+          charge(effect, id, tally_.excess(id, sum + 1), tally_.excess(id, sum), 1);
         continue;
       }
       if (program_.shape(id).least < 0) chargeSum(effect, id, rank, 0, -1);
@@ -166,15 +174,19 @@ List fill(const Program& program, const FillOptions& options, Effort effort) {
 }
 
 bool isMatroid(const Program& program) {
-  if (program.vectors || !(program.discount.empty() || program.undiscounted.empty()) || !program.merit.empty()) return false;
+  if (program.vectors || !(program.discount.empty() || program.undiscounted.empty()) || !program.merit.empty())
+    return false;
   for (RowId id{0}; id < program.rowCount(); ++id) {
     const Row& row = program.rows[id];
-    const bool cap = program.isHard(row) && !row.ordered() && program.shape(id).ones && row.limit == std::floor(row.limit);
+    const bool cap =
+        program.isHard(row) && !row.ordered() && program.shape(id).ones && row.limit == std::floor(row.limit);
     if (!program.isOff(row) && !(cap && row.limit >= 0)) return false;
   }
   for (Item item{0}; item < program.n(); ++item) {
     // A ban takes the item out of the ground set, and so does not count as a second group.
-    const auto capped = [&](Membership own) { return !program.isOff(program.rows[own.row]) && program.rows[own.row].limit > 0; };
+    const auto capped = [&](Membership own) {
+      return !program.isOff(program.rows[own.row]) && program.rows[own.row].limit > 0;
+    };
     if (std::ranges::count_if(program.memberships(item), capped) > 1) return false;
   }
   return true;

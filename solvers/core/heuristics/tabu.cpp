@@ -45,7 +45,9 @@ void Tabu::chooseCandidates(const List& start, std::span<const double> promise) 
   for (Item item{0}; item < program_.n(); ++item) {
     if (taken[item] == 0) candidates_.push_back(item);
   }
-  const auto better = [&](Item a, Item b) { return promise[a] != promise[b] ? promise[a] > promise[b] : program_.precedes(a, b); };
+  const auto better = [&](Item a, Item b) {
+    return promise[a] != promise[b] ? promise[a] > promise[b] : program_.precedes(a, b);
+  };
   const int size = std::min(program_.n(), program_.k + std::max(kCandidates, program_.k));
   std::partial_sort(candidates_.begin() + count(start), candidates_.begin() + size, candidates_.end(), better);
   candidates_.resize(size);
@@ -64,7 +66,8 @@ void Tabu::drawLines() {
     }
   }
   // About what replacing an item can gain.
-  double scale = std::ranges::max(ranked_) - std::ranges::min(ranked_) + std::ranges::max(flat_) - std::ranges::min(flat_);
+  double scale =
+      std::ranges::max(ranked_) - std::ranges::min(ranked_) + std::ranges::max(flat_) - std::ranges::min(flat_);
   for (const Row& row : program_.rows) scale = row.penalty < kInfinity ? std::max(scale, row.penalty) : scale;
   if (program_.vectors) scale = std::max(scale, program_.vectors->square(candidates_[0]));
   if (scale == 0) scale = 1;
@@ -126,8 +129,11 @@ double Tabu::review() {
     double excess = 0;
     for (int first = 0; const double sum : tally_.all(id)) {
       excess += tally_.excess(id, sum);
-      for (Rank rank{first++}; sum > tally_.limit(id) && row.ordered() && rank < (row.window > 0 ? first - 1 + row.window : program_.k); ++rank) {
-        const bool member = std::ranges::find(onOrder_[list_[rank]], id, &Membership::row) != onOrder_[list_[rank]].end();
+      for (Rank rank{first++};
+           sum > tally_.limit(id) && row.ordered() && rank < (row.window > 0 ? first - 1 + row.window : program_.k);
+           ++rank) {
+        const bool member =
+            std::ranges::find(onOrder_[list_[rank]], id, &Membership::row) != onOrder_[list_[rank]].end();
         if (row.window > 0 ? member : member || program_.covers(row, rank)) inTrouble_[rank] = 1;
       }
     }
@@ -139,7 +145,8 @@ double Tabu::review() {
   }
   std::erase_if(broken_, [&](RowId id) {
     const Row& row = program_.rows[id];
-    return !program_.isHard(row) && (row.level < 0 || used_[row.level] <= program_.allowances[row.level] + kAllowanceTolerance);
+    return !program_.isHard(row) &&
+           (row.level < 0 || used_[row.level] <= program_.allowances[row.level] + kAllowanceTolerance);
   });
   for (const RowId id : broken_) lines_[id].price = std::min(lines_[id].price * kRise, 1e6 * lines_[id].leastPrice);
   work_ += 2 * count(live_) + 3 * program_.k;
@@ -166,7 +173,8 @@ void Tabu::charge(RowId id, Rank rank) {
     // The coefficients are all 1, so every member pays the same.
     double more = 0;
     for (const double sum : sums) more += tally_.excess(id, sum + 1) - tally_.excess(id, sum);
-    price = row.decay > 0 ? row.costOf(tally_.excess(id, sums[0] + 1)) - row.costOf(tally_.excess(id, sums[0])) : price * more;
+    price = row.decay > 0 ? row.costOf(tally_.excess(id, sums[0] + 1)) - row.costOf(tally_.excess(id, sums[0]))
+                          : price * more;
     excess = 0;
   }
   if (price == 0 || (excess <= 0 && excess + program_.shape(id).most <= 0)) return;
@@ -175,7 +183,8 @@ void Tabu::charge(RowId id, Rank rank) {
     work_ += 0.2 * count(line.coefficients);
   }
   for (int place = 0; place < count(line.members); ++place) {
-    scores_[line.members[place]] -= price * (std::max(excess + line.coefficients[place], 0.0) - std::max(excess, 0.0));
+    scores_[line.members[place]] -=
+        price * (std::max(excess + line.coefficients[place], 0.0) - std::max(excess, 0.0));
   }
   work_ += count(line.members);
 }
@@ -193,7 +202,8 @@ void Tabu::considerReplacing(Rank rank, Move& best) {
   for (const RowId id : tight_) charge(id, rank);
   tally_.place(candidates_[leaving], rank);
   const double own = scores_[leaving];
-  for (int step = 0, candidate = random(size); step < size; ++step, candidate = candidate + 1 < size ? candidate + 1 : 0) {
+  for (int step = 0, candidate = random(size); step < size;
+       ++step, candidate = candidate + 1 < size ? candidate + 1 : 0) {
     if (scores_[candidate] - own > best.gain && isListed_[candidate] == 0 && freeAt_[candidate] <= moves_) {
       best = {scores_[candidate] - own, rank, candidate};
     }
@@ -204,7 +214,8 @@ void Tabu::considerReplacing(Rank rank, Move& best) {
 double Tabu::shift(int candidate, Rank rank, double sign) {
   double charged = 0;
   for (const auto [id, coefficient] : onOrder_[candidate]) {
-    const double penalty = program_.rows[id].penalty, price = lines_[id].price + (penalty < kInfinity ? penalty : 0.0);
+    const double penalty = program_.rows[id].penalty,
+                 price = lines_[id].price + (penalty < kInfinity ? penalty : 0.0);
     for (double& sum : tally_.at(id, rank)) {
       charged -= price * tally_.excess(id, sum);
       sum += sign * coefficient;
@@ -273,7 +284,8 @@ void Tabu::search(Incumbent& incumbent, Effort effort, int patience) {
       if (best_ == objective) idle = 0;
     }
     effort.spend(std::exchange(work_, 0) + 100);
-    if (incumbent.settled() || effort.over() || (idle >= patience && (best_ > -kInfinity || idle >= 20 * patience))) return;
+    if (incumbent.settled() || effort.over() || (idle >= patience && (best_ > -kInfinity || idle >= 20 * patience)))
+      return;
     Move best;
     const int offset = random(program_.k);
     for (int step = 0; step < std::min(program_.k, kRanksAMove); ++step) {

@@ -65,7 +65,7 @@ class Tabu {
   std::vector<Line> lines_;
   std::vector<RowId> live_, tight_, broken_;
   std::vector<int> list_;
-  std::vector<char> inTrouble_;           // For each rank, whether it counts in a broken row on order.
+  std::vector<char> inTrouble_;                    // For each rank, whether it counts in a broken row on order.
   std::vector<std::int64_t> freeAt_, stillUntil_;  // When a candidate may enter or leave, and when change its rank.
   std::vector<char> isListed_;
   std::vector<double> used_;

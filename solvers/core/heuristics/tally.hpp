@@ -50,7 +50,9 @@ class Tally {
     }
   }
 
-  [[nodiscard]] double work() const { return 100 + 6.0 * program_.rowCount() + 0.2 * static_cast<double>(sums_.size()); }
+  [[nodiscard]] double work() const {
+    return 100 + 6.0 * program_.rowCount() + 0.2 * static_cast<double>(sums_.size());
+  }
 
  private:
   const Program& program_;

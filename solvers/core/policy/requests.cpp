@@ -26,8 +26,10 @@ void Writer::turnTo(const Requests& requests, const Recipes& recipes, int user) 
   const std::int64_t first = requests.offsets[user], last = requests.offsets[user + 1];
   require(first >= 0 && first <= last && last <= std::ssize(requests.relevance) && last - first < kMostMemberships,
           "the offsets must rise from 0 to the number of candidates");
-  require(requests.usable.empty() || count(requests.usable) == requests.users(), "there must be a length for each user");
-  require(requests.k >= 0 && requests.levels >= 0 && requests.rules >= 0 && requests.terms >= 0, "a count is negative");
+  require(requests.usable.empty() || count(requests.usable) == requests.users(),
+          "there must be a length for each user");
+  require(requests.k >= 0 && requests.levels >= 0 && requests.rules >= 0 && requests.terms >= 0,
+          "a count is negative");
   require(requests.discount.empty() || count(requests.discount) >= requests.k, "the discount is shorter than k");
   requests_ = &requests;
   recipes_ = &recipes;
@@ -83,7 +85,8 @@ void Writer::addRows(ProgramWriter& writer, const Constraint& constraint) {
   if (constraint.groups) {
     const std::size_t memberships = constraint.groups->numbers.size();
     for (const auto given : {coefficients, constraint.groupLimits}) {
-      require(given.empty() || given.size() == memberships, "with groups, it must give one number for each membership");
+      require(given.empty() || given.size() == memberships,
+              "with groups, it must give one number for each membership");
     }
     number(*constraint.groups);
     starts_.resize(sizes_.size());
@@ -110,13 +113,21 @@ void Writer::addRows(ProgramWriter& writer, const Constraint& constraint) {
   }
   const double limit = constraint.limit + ofUser(constraint.limits, 0);
   for (const Variant& variant : constraint.variants) {
-    Row row{0, variant.penalty, variant.decay, ofUser(constraint.units, 1), constraint.level, constraint.source, variant.window};
+    Row row{0,
+            variant.penalty,
+            variant.decay,
+            ofUser(constraint.units, 1),
+            constraint.level,
+            constraint.source,
+            variant.window};
     if (variant.window == 0 && !variant.ranks.empty()) row.ranks = writer.rankSet(variant.ranks);
     row.hereditary = constraint.anyLength && variant.perPlace == 0;
     const double shared = limit + variant.extra + variant.perPlace * writer.places(row);
     for (int slot = 0; slot < count(groups_); ++slot) {
       row.limit = shared + groupLimits_[slot];
-      if ((variant.group >= 0 && variant.group != groups_[slot]) || (coefficients.empty() && sizes_[slot] <= row.limit)) continue;
+      if ((variant.group >= 0 && variant.group != groups_[slot]) ||
+          (coefficients.empty() && sizes_[slot] <= row.limit))
+        continue;
       writer.add(row, std::span(entries_).subspan(starts_[slot], sizes_[slot]));
     }
   }
@@ -175,7 +186,8 @@ Program Writer::program(int length) {
   program.k = length;
   program.values.resize(size_);
   loops::addMultiple(program.values.data(), 1 - requests.theta, own(requests.relevance).data(), size_);
-  if (!requests.stimulus.empty()) loops::addMultiple(program.values.data(), requests.theta, own(requests.stimulus).data(), size_);
+  if (!requests.stimulus.empty())
+    loops::addMultiple(program.values.data(), requests.theta, own(requests.stimulus).data(), size_);
   for (const Addition& addition : recipe.additions) {
     std::vector<double>& target = addition.perItem ? program.values : program.undiscounted;
     target.resize(size_);
@@ -191,9 +203,11 @@ Program Writer::program(int length) {
   program.allowances.resize(requests.levels);
   program.vectors = vectors(recipe.embeddings);
   const double budget = requests.c < kInfinity ? requests.c * length * ofUser(requests.atp, 0) : kInfinity;
-  ProgramWriter writer(std::move(program), requests.novelty.empty() ? requests.novelty : own(requests.novelty), budget);
+  ProgramWriter writer(std::move(program), requests.novelty.empty() ? requests.novelty : own(requests.novelty),
+                       budget);
   for (const Constraint& constraint : recipe.constraints) {
-    require(constraint.source >= 0 && constraint.source - requests.rules < requests.terms, "there is no such rule or term");
+    require(constraint.source >= 0 && constraint.source - requests.rules < requests.terms,
+            "there is no such rule or term");
     onBehalfOf(constraint.source, [&] { addRows(writer, constraint); });
   }
   return writer.finish();

@@ -101,7 +101,9 @@ class Writer {
   void turnTo(const Requests& requests, const Recipes& recipes, int user);
   [[nodiscard]] const Requests& requests() const { return *requests_; }
   [[nodiscard]] int fullLength() const { return fullLength_; }
-  [[nodiscard]] const Recipe& recipe(int length) const { return (*recipes_)(length == fullLength_ ? requests_->k : length); }
+  [[nodiscard]] const Recipe& recipe(int length) const {
+    return (*recipes_)(length == fullLength_ ? requests_->k : length);
+  }
   // Eq. 6 of Zhao and Lee with the terms and the rules, all of them hard.
   Program program(int length);
   [[nodiscard]] std::shared_ptr<const Vectors> vectors(std::span<const Embedding> embeddings);

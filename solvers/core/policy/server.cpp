@@ -200,7 +200,8 @@ void Server::finish(const Program& program, Outcome& outcome, bool improving, Ef
   const Recipe& recipe = writer_.recipe(program.k);
   for (const auto& [values, source, perItem] : recipe.additions) {
     for (Rank rank{0}; rank < program.k; ++rank) {
-      add(source, writer_.own(values)[solution.list[rank]] * (perItem && !program.discount.empty() ? program.discount[rank] : 1));
+      add(source, writer_.own(values)[solution.list[rank]] *
+                      (perItem && !program.discount.empty() ? program.discount[rank] : 1));
     }
   }
   for (const Embedding& embedding : recipe.embeddings) {
@@ -224,7 +225,8 @@ Outcome Server::serve(std::optional<Method> method, Effort effort) {
     if (solution.found() && (revised || !atOnce)) {
       const List start = std::move(solution.list);
       // A heuristic is to show its own list, and falls back on the one in hand.
-      solution = method ? solver_.solve(program, {*method, atOnce ? start : std::span<const Item>{}}, effort) : Solution{};
+      solution =
+          method ? solver_.solve(program, {*method, atOnce ? start : std::span<const Item>{}}, effort) : Solution{};
       if (!solution.found()) solution = conclude(program, solver_.recheck(), start, solution.bound);
     }
   }

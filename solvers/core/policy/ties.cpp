@@ -15,7 +15,8 @@ namespace {
 constexpr std::int64_t kTrialsAnItem = 200;
 
 auto keyOf(const Program& program, Item item) {
-  return std::tuple(program.values[item], program.weight(item), program.undiscounted.empty() ? 0.0 : program.undiscounted[item]);
+  return std::tuple(program.values[item], program.weight(item),
+                    program.undiscounted.empty() ? 0.0 : program.undiscounted[item]);
 }
 
 // Puts `entering` at the rank in place of `leaving`, if that changes no row's excess.
@@ -25,7 +26,8 @@ bool tryExchange(const Program& program, Tally& tally, Rank rank, Item leaving, 
     for (const Item item : {leaving, entering}) {
       for (const Membership& membership : program.memberships(item)) {
         // Each row has a weight of its own, so that a rise in one does not hide behind a fall in another.
-        for (const double sum : tally.at(membership.row, rank)) total += (mix *= 1.0009765625) * tally.excess(membership.row, sum);
+        for (const double sum : tally.at(membership.row, rank))
+          total += (mix *= 1.0009765625) * tally.excess(membership.row, sum);
       }
     }
     return total;
@@ -46,7 +48,9 @@ void preferEarlier(const Program& program, List& list, Recheck& recheck) {
   if (program.vectors || list.empty()) return;
   // A bit for the hash of each listed value, which tells at once that most items tie with none.
   const int bits = static_cast<int>(std::bit_width(list.size())) + 6;
-  const auto hashOf = [&](Item item) { return (std::bit_cast<std::uint64_t>(program.values[item] + 0.0) * 0x9E3779B97F4A7C15ULL) >> (64 - bits); };
+  const auto hashOf = [&](Item item) {
+    return (std::bit_cast<std::uint64_t>(program.values[item] + 0.0) * 0x9E3779B97F4A7C15ULL) >> (64 - bits);
+  };
   std::vector<bool> seen(std::size_t{1} << bits), listed(program.n());
   for (const Item item : list) seen[hashOf(item)] = listed[item] = true;
   const Item last = std::ranges::max(list);
@@ -63,7 +67,8 @@ void preferEarlier(const Program& program, List& list, Recheck& recheck) {
   const List original = list;
   std::int64_t trials = kTrialsAnItem * program.n();
   for (bool changed = true; std::exchange(changed, false);) {
-    std::ranges::sort(ranks, [&](Rank a, Rank b) { return keyAt(a) != keyAt(b) ? keyAt(a) < keyAt(b) : list[a] > list[b]; });
+    std::ranges::sort(ranks,
+                      [&](Rank a, Rank b) { return keyAt(a) != keyAt(b) ? keyAt(a) < keyAt(b) : list[a] > list[b]; });
     for (Item& rival : rivals) {
       for (const Rank rank : std::ranges::equal_range(ranks, keyOf(program, rival), {}, keyAt)) {
         if (--trials < 0) break;

@@ -39,7 +39,8 @@ struct Moving {
   int size;
 };
 
-// The step at which each reduced cost reaches 0, or infinity if its rate is under `leastRate`; and each block's least.
+// The step at which each reduced cost reaches 0, or infinity if its rate is under `leastRate`; and each block's
+// least.
 void ratios(const Moving& moving, double sign, double leastRate, double* steps, double* blocks) noexcept;
 double least(const double* values, int size) noexcept;
 

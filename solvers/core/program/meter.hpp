@@ -83,7 +83,8 @@ class Effort {
 
   // About how much work is left.
   [[nodiscard]] double left() const {
-    return std::max({std::min(limits_.work - work(), 1e9 * (limits_.seconds - meter_->seconds())), granted_ - work(), 0.0});
+    return std::max(
+        {std::min(limits_.work - work(), 1e9 * (limits_.seconds - meter_->seconds())), granted_ - work(), 0.0});
   }
 
   // A share of what is left.

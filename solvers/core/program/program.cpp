@@ -144,7 +144,8 @@ Shape ProgramWriter::shapeOf(std::span<const Entry> entries) const {
     shape.least = std::min(shape.least, coefficient);
     shape.most = std::max(shape.most, coefficient);
     shape.ones &= coefficient == 1;
-    shape.whole = shape.whole && std::abs(coefficient) <= kLargestWhole && coefficient == static_cast<int>(coefficient);
+    shape.whole =
+        shape.whole && std::abs(coefficient) <= kLargestWhole && coefficient == static_cast<int>(coefficient);
   }
   require(valid && last < program_.n(), "a row needs finite coefficients, of items that exist, by rising item");
   return shape;

@@ -28,9 +28,9 @@ struct Row {
   // With a level, the row may be exceeded while the level's excesses, each times its unit, keep its allowance.
   double unit = 1;
   int level = -1;
-  int source = -1;  // The rule or term that it came from.
-  int window = 0;   // Holds in every so many ranks in a row. Its coefficients are then all 1.
-  int ranks = -1;   // Holds over this set of ranks of the matrix.
+  int source = -1;          // The rule or term that it came from.
+  int window = 0;           // Holds in every so many ranks in a row. Its coefficients are then all 1.
+  int ranks = -1;           // Holds over this set of ranks of the matrix.
   bool hereditary = false;  // Whatever list keeps it at one length, each prefix keeps it at its own.
 
   [[nodiscard]] bool ordered() const { return window > 0 || ranks >= 0; }
@@ -99,7 +99,9 @@ struct Program {
 
   [[nodiscard]] const Shape& shape(RowId row) const { return matrix->shapes[row]; }
   [[nodiscard]] const RankSet& ranksOf(const Row& row) const { return matrix->rankSets[row.ranks]; }
-  [[nodiscard]] bool covers(const Row& row, Rank rank) const { return row.ranks < 0 || ranksOf(row).holds[rank] != 0; }
+  [[nodiscard]] bool covers(const Row& row, Rank rank) const {
+    return row.ranks < 0 || ranksOf(row).holds[rank] != 0;
+  }
 
   // The budget has an entry for every item, or none.
   [[nodiscard]] double weight(Item item) const {

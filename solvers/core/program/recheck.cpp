@@ -15,7 +15,8 @@ void Recheck::Sum::add(double term) {
 bool Recheck::isComplete(const Program& program, std::span<const Item> list) {
   if (count(list) != program.k) return false;
   listed_.assign(program.n(), 0);
-  return std::ranges::all_of(list, [&](Item item) { return item >= 0 && item < program.n() && listed_[item]++ == 0; });
+  return std::ranges::all_of(list,
+                             [&](Item item) { return item >= 0 && item < program.n() && listed_[item]++ == 0; });
 }
 
 void Recheck::findExcesses(const Program& program, std::span<const Item> list) {
@@ -87,7 +88,8 @@ Solution conclude(const Program& program, Recheck& recheck, std::optional<List> 
   solution.objective = assessment.objective;
   solution.magnitude = assessment.magnitude;
   solution.bound = std::max(bound, assessment.objective);
-  solution.gap = solution.bound > solution.objective ? (solution.bound - solution.objective) / assessment.magnitude : 0;
+  solution.gap =
+      solution.bound > solution.objective ? (solution.bound - solution.objective) / assessment.magnitude : 0;
   solution.status = solution.gap <= kOptimalGap ? Status::Optimal : Status::Feasible;
   return solution;
 }

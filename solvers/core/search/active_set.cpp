@@ -171,7 +171,8 @@ void ActiveSet::inherit(const Relaxation& parent, std::span<const int> kept, std
   // The items that are taken become part of the costs.
   for (const int variable : taken) vectors_->add(old.items_[variable], 1, sum_);
   constant_ -= loops::dot(sum_.data(), sum_.data(), count(sum_));
-  for (int variable = 0; variable < binaries_; ++variable) cost_[variable] -= 2 * vectors_->dot(items_[variable], sum_);
+  for (int variable = 0; variable < binaries_; ++variable)
+    cost_[variable] -= 2 * vectors_->dot(items_[variable], sum_);
   std::ranges::fill(sum_, 0.0);
   work_ = (binaries_ + count(taken)) * vectors_->work();
 
@@ -246,7 +247,8 @@ void ActiveSet::enter(int variable, double curvature) {
   inverse_.grow();
   const int size = inverse_.size();
   for (int position = 0; position < size; ++position) line_[position] = -border_[position] / curvature;
-  loops::subtractOuter(inverse_[0], inverse_.stride(), std::span(line_).first(size), border_.data(), inverse_.width());
+  loops::subtractOuter(inverse_[0], inverse_.stride(), std::span(line_).first(size), border_.data(),
+                       inverse_.width());
   members_.push_back(variable);
   direction_[variable] = 0;
   locateMembers();
@@ -256,7 +258,8 @@ void ActiveSet::leave(int position, bool atUpper) {
   const int size = inverse_.size();
   std::copy_n(inverse_[position], inverse_.width(), border_.begin());
   for (int place = 0; place < size; ++place) line_[place] = border_[place] / border_[position];
-  loops::subtractOuter(inverse_[0], inverse_.stride(), std::span(line_).first(size), border_.data(), inverse_.width());
+  loops::subtractOuter(inverse_[0], inverse_.stride(), std::span(line_).first(size), border_.data(),
+                       inverse_.width());
   rest(members_[position], atUpper);
   inverse_.remove(position);
   members_[position] = members_.back();

@@ -38,7 +38,8 @@ void Branching::considerCounts(const Formulation& formulation, Relaxation& relax
   const std::span<const double> weights = relaxation.bindingWeights(row);
   if (weights.empty()) return;
   std::ranges::sort(fractional_, [&](const Part& a, const Part& b) {
-    return weights[a.variable] != weights[b.variable] ? weights[a.variable] < weights[b.variable] : a.variable < b.variable;
+    return weights[a.variable] != weights[b.variable] ? weights[a.variable] < weights[b.variable]
+                                                      : a.variable < b.variable;
   });
   double lighter = 0;
   for (int place = 0, tried = 0; place + 1 < count(fractional_) && tried < kMostCandidates; ++place) {
@@ -54,7 +55,8 @@ void Branching::considerCounts(const Formulation& formulation, Relaxation& relax
     }
     sum_.resize(used);
     double value = 0;
-    for (const Part& part : formulation.parts()) value += part.variable >= 0 && weights[part.variable] <= cut ? part.x : 0.0;
+    for (const Part& part : formulation.parts())
+      value += part.variable >= 0 && weights[part.variable] <= cut ? part.x : 0.0;
     effort.spend(count(weights) + count(formulation.parts()));
     if (fractionOf(value) > 0) consider(relaxation, value, Item{-1}, effort);
     ++tried;
@@ -74,15 +76,16 @@ std::optional<Branch> Branching::chosen(Relaxation& relaxation) {
   return Branch{slack, row_.limit - whole - 1, !up_, item_, true};
 }
 
-std::optional<Branch> Branching::onItems(const Formulation& formulation, const Columns& columns, Relaxation& relaxation,
-                                         double gap, Effort effort) {
+std::optional<Branch> Branching::onItems(const Formulation& formulation, const Columns& columns,
+                                         Relaxation& relaxation, double gap, Effort effort) {
   gap_ = gap;
   best_.clear();
   int tried = 0;
   for (const auto [item, amount] : formulation.amounts()) {
     if (fractionOf(amount) == 0 || tried++ >= kMostCandidates || (!best_.empty() && score_ >= 1)) continue;
     sum_.clear();
-    for (int variable = columns.starts[item]; variable < columns.starts[item + 1]; ++variable) sum_.push_back(variable);
+    for (int variable = columns.starts[item]; variable < columns.starts[item + 1]; ++variable)
+      sum_.push_back(variable);
     consider(relaxation, amount, item, effort);
   }
   if (!best_.empty() && score_ < 0.25 && relaxation.rows() < Relaxation::kMostRows) {

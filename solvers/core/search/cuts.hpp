@@ -27,7 +27,8 @@ class Cuts {
  public:
   void reset(const Program& program);
   [[nodiscard]] bool any() const { return !graphs_.empty(); }
-  // Cuts that this solution breaks. They hold for lists of the `usable` items, which come in the order of their promise.
+  // Cuts that this solution breaks. They hold for lists of the `usable` items, which come in the order of their
+  // promise.
   std::vector<Cut> separate(std::span<const Entry> solution, std::span<const Item> usable, Effort effort);
 
  private:

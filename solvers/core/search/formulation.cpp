@@ -48,7 +48,8 @@ void Formulation::setLimit(RowId id) {
   // Where each window has its own excess, a row for the whole list would count that twice.
   const bool byWindow = row.window > 0 && !program.isHard(row) && sections_.size() == program.k;
   thresholds_[id] = byWindow ? kInfinity : limit + kBroken * largest(shape);
-  if (!program.isHard(row) && row.penalty > 0) whole_ &= isWhole(row.penalty) && row.decay == 0 && isExact(id, row.limit);
+  if (!program.isHard(row) && row.penalty > 0)
+    whole_ &= isWhole(row.penalty) && row.decay == 0 && isExact(id, row.limit);
 }
 
 void Formulation::reset(const Program& program, Layout layout, Effort effort) {
@@ -69,7 +70,8 @@ void Formulation::reset(const Program& program, Layout layout, Effort effort) {
     }
   }
   all_.index(program.n());
-  whole_ = !program.vectors && std::ranges::all_of(costs_, isWhole) && (program.discount.empty() || layout != Layout::WholeList);
+  whole_ = !program.vectors && std::ranges::all_of(costs_, isWhole) &&
+           (program.discount.empty() || layout != Layout::WholeList);
   limits_.assign(program.rows.size(), kInfinity);
   thresholds_.assign(program.rows.size(), kInfinity);
   windows_.clear();
@@ -131,7 +133,8 @@ void Formulation::readSolution(const Columns& columns, const Relaxation& relaxat
   }
 }
 
-void Formulation::write(const Columns& columns, std::span<const Entry> entries, double limit, bool exact, auto counts) {
+void Formulation::write(const Columns& columns, std::span<const Entry> entries, double limit, bool exact,
+                        auto counts) {
   row_.clear();
   row_.exact = exact;
   const double easing = exact ? 0 : kEasing;
@@ -170,7 +173,8 @@ void Formulation::writeWindowSteps(RowId id) {
   const int k = program_->k, most = std::min(k, count(program_->entries(id)));
   for (int members = window.capacity(k), before = 0; members < most; ++members) {
     const double slope = window.leastExcess(members + 1, k) - window.leastExcess(members, k);
-    if (std::exchange(before, static_cast<int>(slope)) != slope) row_.steps.push_back({0, slope * row.penalty, slope * row.unit});
+    if (std::exchange(before, static_cast<int>(slope)) != slope)
+      row_.steps.push_back({0, slope * row.penalty, slope * row.unit});
     row_.steps.back().length += 1;
   }
 }
@@ -234,7 +238,8 @@ void Formulation::separateWindows(const Columns& columns, Relaxation& relaxation
       const int first = last + 1 - row.window;
       sum += at(last) - (first > 0 ? at(first - 1) : 0.0);
       const std::int64_t key = std::int64_t{program.rowCount()} * (first + 1) + id;
-      if (first < 0 || sum <= row.limit + kBroken || !sections_.tile(first, row.window) || relaxation.holds(key)) continue;
+      if (first < 0 || sum <= row.limit + kBroken || !sections_.tile(first, row.window) || relaxation.holds(key))
+        continue;
       write(columns, program.entries(id), row.limit, isExact(id, row.limit), [&](int section) {
         return sections_.ranks(section).front() >= first && sections_.ranks(section).front() <= last;
       });
@@ -289,7 +294,8 @@ bool Formulation::separate(const Columns& columns, Relaxation& relaxation, Effor
     effort.spend(150 + 10 * relaxation.rows());
   }
   separateRows(columns, relaxation, effort);
-  if (sections_.size() > 1 && !windows_.empty() && relaxation.rows() == before) separateWindows(columns, relaxation, effort);
+  if (sections_.size() > 1 && !windows_.empty() && relaxation.rows() == before)
+    separateWindows(columns, relaxation, effort);
   if (!relaxation.uses().empty()) separateAllowances(relaxation);
   if (cutting_ && relaxation.rows() == before) separateCuts(columns, relaxation, effort);
   return relaxation.rows() > before;

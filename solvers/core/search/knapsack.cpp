@@ -10,7 +10,9 @@ constexpr int kStatesBeforeSecondFront = 64;
 // With these, a search touches at most 200 MB.
 constexpr int kMostStates = 1'000'000, kMostLinks = 8'000'000;
 
-constexpr auto kCostlier = [](const auto& a, const auto& b) { return a.loss != b.loss ? a.loss > b.loss : a.item > b.item; };
+constexpr auto kCostlier = [](const auto& a, const auto& b) {
+  return a.loss != b.loss ? a.loss > b.loss : a.item > b.item;
+};
 
 double eased(double weight) { return weight - kEasing * std::abs(weight); }
 
@@ -134,7 +136,8 @@ void Knapsack::extend(Front& front, const State& step, Item item) {
   const State* states = front.states.data();
   const auto span = [&](int surplus) {
     const bool any = surplus >= front.lowest && surplus <= front.highest();
-    return any ? std::pair(states + front.starts[surplus - front.lowest], states + front.starts[surplus - front.lowest + 1])
+    return any ? std::pair(states + front.starts[surplus - front.lowest],
+                           states + front.starts[surplus - front.lowest + 1])
                : std::pair(states, states);
   };
   State* next = merged_.data();
@@ -185,7 +188,8 @@ void Knapsack::search(const Program& program, const Tree& tree, Incumbent& incum
   offerBestPair(fronts_[0], fronts_[1], {}, Item{-1}, effort);
   int decided = 0;
   while (fronts_[0].size > 0 && fronts_[1].size > 0 && !incumbent.settled()) {
-    const int side = changes_[0].empty() || (!changes_[1].empty() && kCostlier(changes_[0][0], changes_[1][0])) ? 1 : 0;
+    const int side =
+        changes_[0].empty() || (!changes_[1].empty() && kCostlier(changes_[0][0], changes_[1][0])) ? 1 : 0;
     if (changes_[side].empty() || changes_[side].front().loss >= gap()) break;
     const int turn = fronts_[0].size > std::max(kStatesBeforeSecondFront, fronts_[1].size) ? 1 : 0;
     Front &front = fronts_[turn], &other = fronts_[1 - turn];

@@ -67,7 +67,8 @@ void Placement::findKinds(const List& list) {
       ++limit.left[grades[number]];
     }
     const double weight = program.discount.empty() ? 1 : program.discount[rank];
-    auto kind = std::ranges::find_if(kinds_, [&](const Kind& own) { return own.weight == weight && own.grades == grades; });
+    auto kind =
+        std::ranges::find_if(kinds_, [&](const Kind& own) { return own.weight == weight && own.grades == grades; });
     if (kind == kinds_.end()) kind = kinds_.insert(kind, {{}, grades, weight});
     kind->items.push_back(list[rank]);
   }
@@ -110,7 +111,8 @@ void Placement::place(int kind, int rank) {
     sums[number] = sums[number - count(limits_)];
     if (row.window > 0) {
       if (grade == 1) limit.ranks.push_back(rank);
-      const auto outside = std::find_if(limit.ranks.rbegin(), limit.ranks.rend(), [&](int at) { return at <= rank - row.window; });
+      const auto outside =
+          std::find_if(limit.ranks.rbegin(), limit.ranks.rend(), [&](int at) { return at <= rank - row.window; });
       const double excess = std::max(static_cast<double>(outside - limit.ranks.rbegin()) - row.limit, 0.0);
       // Until the first window is full, its excess so far stands in.
       sums[number] = rank < row.window ? excess : sums[number] + excess;
@@ -175,7 +177,8 @@ const std::string& Placement::stateAfter(int rank) {
   for (int before = std::max(0, rank + 2 - widest_); before <= rank; ++before) append(state_, kindAt_[before]);
   for (int number = 0; number < count(limits_); ++number) {
     const Limit& limit = limits_[number];
-    if (limit.places > 0 || !program_->isHard(*limit.row)) append(state_, sums_[(rank + 1) * limits_.size() + number]);
+    if (limit.places > 0 || !program_->isHard(*limit.row))
+      append(state_, sums_[(rank + 1) * limits_.size() + number]);
   }
   return state_;
 }

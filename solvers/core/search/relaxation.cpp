@@ -271,8 +271,8 @@ double Relaxation::safeValue(const double* multipliers, const double* costs, dou
   // A reduced cost is a sum of `used` + 2 terms, each at most a multiplier or the cost, as no coefficient is over 1.
   // No variable is negative, so raising every reduced cost by that error can only raise the value.
   const double error = (used + 3) * kEpsilon;
-  const loops::Total best =
-      loops::bestInBox({lower_.data(), upper_.data(), width()}, costs, rate_.data(), error, error * size, margin_.data());
+  const loops::Total best = loops::bestInBox({lower_.data(), upper_.data(), width()}, costs, rate_.data(), error,
+                                             error * size, margin_.data());
   // A term of 0 adds no rounding. Any other adds at most half an epsilon of the magnitudes, and as much if flipped.
   const double value = total + best.sum + (used + best.terms + 4) * kEpsilon * (magnitude + best.magnitude);
   return std::isnan(value) ? kInfinity : value;

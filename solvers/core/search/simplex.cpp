@@ -104,7 +104,8 @@ void Simplex::admit() {
     if (basic_[position] < stride_) eliminate(position, denseOf(line)[basic_[position]]);
   }
   for (const SparseEntry& entry : sparseOf(line)) {
-    if (entry.variable < line.slack && isBasic(entry.variable)) eliminate(position_[entry.variable], entry.coefficient);
+    if (entry.variable < line.slack && isBasic(entry.variable))
+      eliminate(position_[entry.variable], entry.coefficient);
   }
   inverse_[row][row] = 1;
 }

@@ -36,14 +36,16 @@ void Tree::reset(const Program& program, Incumbent& incumbent, Effort effort) {
   placementWork_ = kFirstPlacementWork + 300.0 * program.k;
   Layout layout = Layout::WholeList;
   if (!program.discount.empty() && fits(Layout::Ranks)) {
-    const bool windows = std::ranges::any_of(program.rows, [&](const Row& row) { return row.window > 0 && !program.isOff(row); });
+    const bool windows =
+        std::ranges::any_of(program.rows, [&](const Row& row) { return row.window > 0 && !program.isOff(row); });
     layout = windows ? Layout::Ranks : Layout::Sections;
   }
   formulate(layout, effort);
 }
 
 bool Tree::fits(Layout layout) const {
-  const double sections = layout == Layout::Ranks ? program_->k : std::min(program_->k, 2 * count(program_->matrix->rankSets));
+  const double sections =
+      layout == Layout::Ranks ? program_->k : std::min(program_->k, 2 * count(program_->matrix->rankSets));
   return sections * program_->n() <= kMostCells && 3 * sections <= Relaxation::kMostRows;
 }
 
@@ -55,10 +57,12 @@ std::optional<Layout> Tree::finerLayout() const {
   if (layout_ == Layout::WholeList && any([](const Row& row) { return row.ranks >= 0; })) {
     Sections trial;
     trial.divide(*program_, Layout::Sections);
-    if (1.0 * trial.size() * program_->n() <= kMostCells && 3 * trial.size() <= Relaxation::kMostRows) return Layout::Sections;
+    if (1.0 * trial.size() * program_->n() <= kMostCells && 3 * trial.size() <= Relaxation::kMostRows)
+      return Layout::Sections;
   }
   const bool windows = any([](const Row& row) { return row.window > 0; });
-  if (layout_ != Layout::Ranks && windows && setsWithoutOrder_ >= kSetsBeforeRanks && fits(Layout::Ranks)) return Layout::Ranks;
+  if (layout_ != Layout::Ranks && windows && setsWithoutOrder_ >= kSetsBeforeRanks && fits(Layout::Ranks))
+    return Layout::Ranks;
   return std::nullopt;
 }
 
@@ -135,7 +139,8 @@ std::vector<double> Tree::promise() const {
 void Tree::beginPass(Effort effort) {
   // A pass must reach below the last bound to lower it. One that nearly reaches the incumbent goes all the way.
   threshold_ = std::min(rootBound_ - delta_, std::nextafter(incumbent_->bound(), -kInfinity));
-  if (!(rootBound_ - kGrowth * delta_ >= incumbent_->cutoff()) || rootBound_ == kInfinity) threshold_ = incumbent_->cutoff();
+  if (!(rootBound_ - kGrowth * delta_ >= incumbent_->cutoff()) || rootBound_ == kInfinity)
+    threshold_ = incumbent_->cutoff();
   leftOut_ = -kInfinity;
   const std::vector<Cell>& cells = formulation_.all().cells;
   kept_.clear();
@@ -271,7 +276,8 @@ Tree::Step Tree::descend(const Branch& branch, Effort effort) {
 
 bool Tree::enter(const Branch& branch, bool above, Effort effort) {
   const int variable = branch.variable;
-  core_->setBounds(variable, above ? branch.value + 1 : core_->lower(variable), above ? core_->upper(variable) : branch.value);
+  core_->setBounds(variable, above ? branch.value + 1 : core_->lower(variable),
+                   above ? core_->upper(variable) : branch.value);
   if (++nodes_ < kNodesBeforeDominance || branch.item < 0 || program_->vectors) return true;
   const bool listed = above != branch.inverse;
   if (listed && formulation_.sections().size() > 1) return true;

@@ -37,7 +37,8 @@ class Tree {
   [[nodiscard]] const Relaxation& root() const { return *root_; }
   [[nodiscard]] double rootBound() const { return rootBound_; }
   [[nodiscard]] const Formulation& formulation() const { return formulation_; }
-  // For each item, how much the root gains by listing it. Those in its solution come first, in the order of their amounts.
+  // For each item, how much the root gains by listing it. Those in its solution come first, in the order of their
+  // amounts.
   [[nodiscard]] std::vector<double> promise() const;
 
  private:
