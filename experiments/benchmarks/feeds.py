@@ -33,6 +33,12 @@ def table(data, feed, n):
     return pd.concat(parts).sort_values(["user_id", "score"], ascending=[True, False], ignore_index=True)
 
 
+def best(data, feed, n):
+    """Each user's best n candidates by score, past or not."""
+    whole = _whole(data, feed).sort_values(["user_id", "score"], ascending=[True, False])
+    return whole.groupby("user_id").head(n).reset_index(drop=True)
+
+
 def vectors(data, feed):
     """A table of item_id and vector."""
     if not is_simulated(data):

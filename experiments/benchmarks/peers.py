@@ -40,9 +40,10 @@ class Model(NamedTuple):
 
 
 def model_of(problem):
-    """A variable for each item, for each penalty's excess and, under rules on order, for each item at each rank."""
+    """A variable for each item, for each penalty's excess and, where order matters, for each item at each rank."""
     n, k, rows = problem.n, problem.k, []
-    binaries = n + n * k * bool(problem.order)
+    ordered = bool(problem.order) or problem.discount is not None
+    binaries = n + n * k * ordered
 
     def add(columns, coefficients, lower, upper):
         rows.append((np.asarray(columns), np.broadcast_to(coefficients, len(columns)), lower, upper))
@@ -52,7 +53,7 @@ def model_of(problem):
         add(range(n), problem.weights, -math.inf, problem.budget)
     for row in problem.as_rows():
         add(row.coefficients.nonzero()[0], row.coefficients[row.coefficients != 0], row.lower, row.upper)
-    if problem.order:
+    if ordered:
         at = np.arange(n, binaries).reshape(n, k)
         for item in range(n):
             add([item, *at[item]], [-1.0] + [1.0] * k, 0, 0)
@@ -71,6 +72,8 @@ def model_of(problem):
         add([*items, column], [*penalty.coefficients[items], -1.0], -math.inf, penalty.limit)
     columns, coefficients, lower, upper = zip(*rows, strict=True)
     values = np.concatenate([problem.values, np.zeros(binaries - n), [-p.weight for p in problem.penalties]])
+    if problem.discount is not None:
+        values[:binaries] = np.append(np.zeros(n), np.outer(problem.values, problem.discount))
     starts = np.cumsum([0, *map(len, columns)])
     matrix = sparse.csr_array(
         (np.concatenate(coefficients), np.concatenate(columns), starts), (len(rows), len(values))

@@ -91,18 +91,6 @@ void Solver::lagrangian(Tree& tree, Effort effort) {
   Tabu(*program_, list, promise, effort).search(incumbent_, effort, kHeuristicPatience);
 }
 
-void Solver::startWithoutDiscount(Effort effort) {
-  Program plain = *program_;
-  plain.discount.clear();
-  Solution solution = helper().solve(plain, {.goodGap = 0.01}, effort.share(0.25).atMost(kFirstTurn));
-  if (solution.status == Status::Infeasible) incumbent_.lowerBound(-kInfinity);
-  if (!solution.found()) return;
-  helper().putInOrder(plain, solution, effort.atMost(kLeastWork));
-  incumbent_.offer(solution.list, effort);
-  program_->sort(solution.list);
-  incumbent_.offer(solution.list, effort);
-}
-
 void Solver::turnOfTree(Effort effort, double knapsackWork) {
   if (!tree_.solveRoot(effort)) return;
   if (std::isnan(multiplier_)) multiplier_ = std::max(tree_.root().price(kBudgetRow), 0.0);
@@ -120,11 +108,10 @@ void Solver::exact(const Task& task, Effort effort) {
     multiplier_ = 0;
     return;
   }
-  if (task.anyList || !program.merit.empty() || !program.discount.empty()) {
+  if (task.anyList || !program.merit.empty()) {
     boundByBestItems();
     if (!incumbent_.settled()) offerFill({}, forHeuristic(program, effort));
   }
-  if (!program.discount.empty() && !incumbent_.settled()) startWithoutDiscount(effort);
   if (incumbent_.settled()) return;
 
   const Effort withoutList = effort.share(task.shareWithoutList);

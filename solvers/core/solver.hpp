@@ -38,8 +38,6 @@ class Solver {
  private:
   void exact(const Task& task, Effort effort);
   void turnOfTree(Effort effort, double knapsackWork);
-  // With a discount, the program without it gives a good list soon, or proves that there is none.
-  void startWithoutDiscount(Effort effort);
   void greedy(Effort effort);
   void lagrangian(Tree& tree, Effort effort);
   // Offers a fill, and returns it.

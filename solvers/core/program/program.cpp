@@ -36,6 +36,10 @@ bool Program::hasOrder() const {
   return std::ranges::any_of(rows, [&](const Row& row) { return row.ordered() && !isOff(row); });
 }
 
+bool Program::hasWindows() const {
+  return std::ranges::any_of(rows, [&](const Row& row) { return row.window > 0 && !isOff(row); });
+}
+
 std::vector<Rank> Program::ranksByWeight() const {
   std::vector<Rank> ranks(k);
   std::iota(ranks.begin(), ranks.end(), Rank{0});

@@ -124,6 +124,7 @@ struct Program {
   }
 
   [[nodiscard]] bool hasOrder() const;
+  [[nodiscard]] bool hasWindows() const;
   // The ranks by falling weight.
   [[nodiscard]] std::vector<Rank> ranksByWeight() const;
   // Puts the items in the order that is worth most, if there are no rules on order.

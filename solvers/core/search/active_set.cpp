@@ -35,6 +35,12 @@ void ActiveSet::reset(std::span<const double> costs, std::span<const Item> items
   members_.clear();
 }
 
+void ActiveSet::reprice(std::span<const double> costs) {
+  for (int variable = 0; variable < binaries_; ++variable) cost_[variable] = costs[variable] + vectors_->square(items_[variable]);
+  work_ += binaries_ * vectors_->work();
+  start();
+}
+
 const double* ActiveSet::products(int variable) {
   if (slotOf_[variable] >= 0) return products_[slotOf_[variable]].data();
   if (slots_ == count(products_)) products_.emplace_back();

@@ -34,6 +34,7 @@ class ActiveSet final : public Relaxation {
 
   void reset(std::span<const double> costs, std::span<const Item> items) override;
   void start() override;
+  void reprice(std::span<const double> costs) override;
   State solve(double cutoff, Effort effort) override;
   void setBounds(int variable, double lower, double upper) override;
   Penalties penalties(std::span<const int> sum, double fraction, Effort effort) override;

@@ -52,33 +52,66 @@ void Formulation::setLimit(RowId id) {
     whole_ &= isWhole(row.penalty) && row.decay == 0 && isExact(id, row.limit);
 }
 
-void Formulation::reset(const Program& program, Layout layout, Effort effort) {
-  program_ = &program;
+void Formulation::layOut(Layout layout, auto keeps, Effort effort) {
+  const Program& program = *program_;
+  layout_ = layout;
   cutting_ = rounded_ = false;
   sections_.divide(program, layout);
+  tangent_.reset(program, sections_);
   all_.cells.clear();
-  costs_.clear();
   for (Item item{0}; item < program.n(); ++item) {
     for (int section = 0; section < sections_.size(); ++section) {
-      if (sections_.size() > 1 && !sections_.admits(program, {item, section})) continue;
-      double cost = program.worth(item, sections_.ranks(section).front());
-      if (layout == Layout::WholeList && !program.discount.empty()) {
-        for (const Rank rank : sections_.ranks(section)) cost = std::max(cost, program.worth(item, rank));
-      }
-      all_.cells.push_back({item, section});
-      costs_.push_back(cost);
+      if (keeps(Cell{item, section})) all_.cells.push_back({item, section});
     }
   }
   all_.index(program.n());
-  whole_ = !program.vectors && std::ranges::all_of(costs_, isWhole) &&
-           (program.discount.empty() || layout != Layout::WholeList);
+  tangent_.costs(all_.cells, costs_);
+  whole_ = !program.vectors && (program.discount.empty() || layout == Layout::Ranks) && std::ranges::all_of(costs_, isWhole);
   limits_.assign(program.rows.size(), kInfinity);
   thresholds_.assign(program.rows.size(), kInfinity);
   windows_.clear();
   for (RowId id{0}; id < program.rowCount(); ++id) {
     if (!program.isOff(program.rows[id])) setLimit(id);
   }
-  effort.spend(200 + (sections_.size() > 1 ? 25.0 : 12.0) * program.n() * sections_.size() + 10 * program.rowCount());
+  effort.spend(200 + 15.0 * program.n() * sections_.size() + 10 * program.rowCount());
+}
+
+void Formulation::reset(const Program& program, Effort effort) {
+  program_ = &program;
+  layOut(Layout::WholeList, [](Cell /*cell*/) { return true; }, effort);
+}
+
+void Formulation::refine(Layout layout, std::span<const double> room, Effort effort) {
+  const Program& program = *program_;
+  const Sections coarse = sections_;
+  const Tangent tangent = tangent_;
+  // What a list may lose by the item's rank, and for that the cost of the item's old cell.
+  std::vector<std::pair<double, double>> old(std::size_t{1} * program.n() * coarse.size(), {-kInfinity, 0.0});
+  for (int variable = 0; variable < count(all_.cells); ++variable) {
+    old[std::size_t{1} * all_.cells[variable].item * coarse.size() + all_.cells[variable].section] = {room[variable], costs_[variable]};
+  }
+  const auto keeps = [&](Cell cell) {
+    const std::span<const Rank> ranks = sections_.ranks(cell.section);
+    const int section = coarse.of(ranks.front());
+    const auto [spare, cost] = old[std::size_t{1} * cell.item * coarse.size() + section];
+    const auto reaches = [&](Rank rank) { return cost - tangent.most({cell.item, section}, rank) <= spare; };
+    return spare >= 0 && std::ranges::any_of(ranks, reaches) && sections_.admits(program, cell);
+  };
+  layOut(layout, keeps, effort);
+}
+
+bool Formulation::turnTangent(Relaxation& relaxation, double share, double leastGain, Effort effort) {
+  Tangent turned = tangent_;
+  turned.turnTo(parts_, share);
+  double gain = 0;
+  for (const Part& part : parts_) gain += part.x * (costs_[part.variable] - turned.cost(part.cell));
+  effort.spend(500 + 60 * count(parts_));
+  if (!(gain > share * leastGain)) return false;
+  tangent_ = std::move(turned);
+  tangent_.costs(all_.cells, costs_);
+  relaxation.reprice(costs_);
+  effort.spend(count(costs_) * (20 + 0.2 * relaxation.rows()));
+  return true;
 }
 
 void Formulation::load(Relaxation& relaxation) {

@@ -14,6 +14,7 @@
 #include "search/cuts.hpp"
 #include "search/relaxation.hpp"
 #include "search/sections.hpp"
+#include "search/tangent.hpp"
 
 namespace curiopt {
 
@@ -22,7 +23,13 @@ inline constexpr double kEasing = kTolerance + 32 * kEpsilon;
 
 class Formulation {
  public:
-  void reset(const Program& program, Layout layout, Effort effort);
+  // With the whole list as one section.
+  void reset(const Program& program, Effort effort);
+  // With finer sections. `room` says for each present cell how much more a list that holds it can afford to lose,
+  // and the cells that would lose more are left out.
+  void refine(Layout layout, std::span<const double> room, Effort effort);
+  // Moves the discount's tangent towards the solution, if a whole move would lower its bound there by `leastGain`.
+  bool turnTangent(Relaxation& relaxation, double share, double leastGain, Effort effort);
   // Writes the binaries and the equalities.
   void load(Relaxation& relaxation);
   // Rounds limits down to their grids, and turns on the cuts. Returns whether the relaxation may have changed.
@@ -32,6 +39,7 @@ class Formulation {
   // Excludes the set of items in the solution or, `byCell`, that set in those sections. False if there is no room.
   bool exclude(const Columns& columns, Relaxation& relaxation, bool byCell);
 
+  [[nodiscard]] Layout layout() const { return layout_; }
   [[nodiscard]] const Sections& sections() const { return sections_; }
   [[nodiscard]] const Columns& all() const { return all_; }
   // The solution that was last separated, by cell and by item.
@@ -43,6 +51,7 @@ class Formulation {
   [[nodiscard]] bool whole() const { return whole_; }
 
  private:
+  void layOut(Layout layout, auto keeps, Effort effort);
   void setLimit(RowId id);
   [[nodiscard]] bool isExact(RowId id, double limit) const;
   void readSolution(const Columns& columns, const Relaxation& relaxation);
@@ -56,7 +65,9 @@ class Formulation {
   void separateCuts(const Columns& columns, Relaxation& relaxation, Effort effort);
 
   const Program* program_ = nullptr;
+  Layout layout_ = Layout::WholeList;
   Sections sections_;
+  Tangent tangent_;
   Columns all_;
   Cuts cuts_;
   bool whole_ = false, cutting_ = false, rounded_ = false;

@@ -52,12 +52,15 @@ void Placement::findLimits(const List& list) {
   }
 }
 
-void Placement::findKinds(const List& list) {
+void Placement::findKinds(const List& list, bool keepingWeights) {
   const Program& program = *program_;
   std::vector<Rank> ranks(list.size());
   std::iota(ranks.begin(), ranks.end(), Rank{0});
   std::ranges::sort(ranks, [&](Rank a, Rank b) { return program.precedes(list[a], list[b]); });
   kinds_.clear();
+  byMerit_.clear();
+  // The better of two items goes first only where no later rank weighs more.
+  const bool falling = keepingWeights || std::ranges::is_sorted(program.discount, std::greater{});
   std::vector<int> grades(limits_.size());
   for (const Rank rank : ranks) {
     for (int number = 0; number < count(limits_); ++number) {
@@ -66,15 +69,15 @@ void Placement::findKinds(const List& list) {
       grades[number] = static_cast<int>(place - limit.coefficients.begin());
       ++limit.left[grades[number]];
     }
-    const double weight = program.discount.empty() ? 1 : program.discount[rank];
-    auto kind =
-        std::ranges::find_if(kinds_, [&](const Kind& own) { return own.weight == weight && own.grades == grades; });
+    const double weight = keepingWeights && !program.discount.empty() ? program.discount[rank] : -1;
+    auto kind = std::ranges::find_if(kinds_, [&](const Kind& own) { return falling && own.weight == weight && own.grades == grades; });
     if (kind == kinds_.end()) kind = kinds_.insert(kind, {{}, grades, weight});
+    byMerit_.emplace_back(kind - kinds_.begin(), count(kind->items));
     kind->items.push_back(list[rank]);
   }
 }
 
-bool Placement::prepare(const Program& program, const List& list, const Assessment& assessment, Effort effort) {
+bool Placement::prepare(const Program& program, const List& list, const Assessment& assessment, bool keepingWeights, Effort effort) {
   program_ = &program;
   plainObjective_ = assessment.objective;
   allowed_ = program.allowances;
@@ -88,7 +91,14 @@ bool Placement::prepare(const Program& program, const List& list, const Assessme
     }
   }
   findLimits(list);
-  findKinds(list);
+  findKinds(list, keepingWeights);
+  weighing_ = !keepingWeights && !program.discount.empty();
+  losses_.assign(list.size(), 0.0);
+  if (weighing_) {
+    byWeight_ = program.ranksByWeight();
+    bestWorth_ = 0;
+    for (Rank rank{0}; rank < program.k; ++rank) bestWorth_ += program.discount[rank] * program.values[list[rank]];
+  }
   order_.resize(list.size());
   kindAt_.resize(list.size());
   choices_.resize(list.size());
@@ -157,6 +167,18 @@ double Placement::leastExcess(int number, int rank) const {
   return next + row.window * ((members - 1) / cap) < k || rank < row.window - 1 ? sum : sum + 1;
 }
 
+double Placement::leastLoss(int rank) const {
+  const Program& program = *program_;
+  double worth = 0;
+  auto next = byMerit_.begin();
+  for (const Rank own : byWeight_) {
+    while (own > rank && next->second < kinds_[next->first].placed) ++next;
+    worth += program.discount[own] * program.values[own > rank ? kinds_[next->first].items[next->second] : order_[own]];
+    next += own > rank ? 1 : 0;
+  }
+  return bestWorth_ - worth;
+}
+
 bool Placement::canSucceed(int rank) {
   used_.assign(allowed_.size(), 0.0);
   double cost = 0;
@@ -168,7 +190,8 @@ bool Placement::canSucceed(int rank) {
     if (row.level >= 0 && (used_[row.level] += row.unit * excess) > allowed_[row.level]) return false;
     cost += row.penalty * excess;
   }
-  return cost < mostCost_;
+  if (weighing_) losses_[rank] = leastLoss(rank);
+  return cost + losses_[rank] < mostCost_;
 }
 
 const std::string& Placement::stateAfter(int rank) {
@@ -190,7 +213,7 @@ void Placement::listChoices(int rank, Preference preference) {
   for (int number = 0; number < count(kinds_); ++number) {
     const Kind& kind = kinds_[number];
     if (kind.placed == count(kind.items)) continue;
-    if (!program_->discount.empty() && kind.weight != program_->discount[rank]) continue;
+    if (kind.weight >= 0 && kind.weight != program_->discount[rank]) continue;
     choices.push_back(number);
     // A kind is urgent if its windows have many members left, or if a row with few places left needs it.
     keys_[number] = 0;
@@ -223,14 +246,14 @@ Placement::Result Placement::search(Preference preference, Recheck& recheck, Eff
     if (choices_[rank].empty()) {
       if (rank == 0) return Result::None;
       --rank;
-      if (remembering && failed_.size() * (state_.size() + 64) < kMostRemembered) failed_.insert(stateAfter(rank));
+      if (remembering && failed_.size() * (state_.size() + 64) < kMostRemembered) failed_[stateAfter(rank)] = losses_[rank];
       takeBack(rank);
       effort.spend(150 + 4 * count(kinds_));
       continue;
     }
     place(choices_[rank].back(), rank);
     choices_[rank].pop_back();
-    effort.spend(20 + 14 * count(limits_));
+    effort.spend(20 + 14 * count(limits_) + (weighing_ ? 3 * k : 0));
     bool open = canSucceed(rank);
     if (open && rank + 1 == k) {
       const Assessment& assessment = recheck.assess(*program_, order_);
@@ -240,7 +263,8 @@ Placement::Result Placement::search(Preference preference, Recheck& recheck, Eff
       }
       open = remembering = false;
     }
-    if (open && (failed_.empty() || !failed_.contains(stateAfter(rank)))) {
+    const auto failure = open && !failed_.empty() ? failed_.find(stateAfter(rank)) : failed_.end();
+    if (open && (failure == failed_.end() || losses_[rank] < failure->second)) {
       listChoices(++rank, preference);
       effort.spend(count(kinds_) * (20 + count(limits_)));
     } else {
@@ -258,9 +282,7 @@ bool Placement::offerBest(const Program& program, List set, Incumbent& incumbent
     return row.ordered() && (excess.breaks || row.penalty > 0);
   };
   if (std::ranges::none_of(assessment.excesses, onOrder)) return true;
-  // A discount would tie each item to the weight that it has here.
-  if (!program.discount.empty()) return false;
-  if (!prepare(program, set, assessment, effort)) return true;
+  if (!prepare(program, set, assessment, false, effort)) return true;
   // The order of merit is quick where the rules are loose, and is the one that the list will have.
   const Effort brief = effort.atMost(100.0 * program.k * (20 + count(limits_)));
   for (;;) {
@@ -289,7 +311,7 @@ void Placement::takeFirst(const Program& program, List& list, Recheck& recheck, 
     list = std::move(sorted);
     return;
   }
-  prepare(program, list, recheck.assess(program, list), effort);
+  prepare(program, list, recheck.assess(program, list), true, effort);
   mostCost_ = std::nextafter(plainObjective_ - least, kInfinity);
   if (search(Preference::Merit, recheck, effort.share(0.75)) == Result::Found) {
     list = order_;

@@ -87,6 +87,8 @@ class Relaxation {
   int add(const Inequality& row);
   // Begins afresh, with the rows and bounds as they are.
   virtual void start() = 0;
+  // Gives the binaries other costs.
+  virtual void reprice(std::span<const double> costs) = 0;
   // Stops early once the objective is at most `cutoff`.
   virtual State solve(double cutoff, Effort effort) = 0;
   virtual void setBounds(int variable, double lower, double upper) = 0;

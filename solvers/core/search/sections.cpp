@@ -23,9 +23,10 @@ void split(std::vector<int>& sectionOf, auto keyOf) {
 void Sections::divide(const Program& program, Layout layout) {
   const std::vector<RankSet>& sets = program.matrix->rankSets;
   sectionOf_.assign(program.k, 0);
-  if (layout == Layout::Ranks) std::iota(sectionOf_.begin(), sectionOf_.end(), 0);
-  if (layout == Layout::Sections) {
-    if (!program.discount.empty()) split(sectionOf_, [&](Rank rank) { return program.discount[rank]; });
+  if (layout == Layout::Ranks && program.hasWindows()) {
+    std::iota(sectionOf_.begin(), sectionOf_.end(), 0);
+  } else if (layout != Layout::WholeList) {
+    if (layout == Layout::Ranks && !program.discount.empty()) split(sectionOf_, [&](Rank rank) { return program.discount[rank]; });
     std::vector<char> done(sets.size());
     for (const Row& row : program.rows) {
       if (row.ranks < 0 || program.isOff(row) || std::exchange(done[row.ranks], 1) != 0) continue;
@@ -43,6 +44,15 @@ void Sections::divide(const Program& program, Layout layout) {
       if (overlap(set, section) > 0) overhangs_[set] += count(ranks(section)) - overlap(set, section);
     }
   }
+  required_.assign(layout == Layout::WholeList ? 0 : size(), {});
+  for (RowId id{0}; id < program.rowCount() && layout != Layout::WholeList; ++id) {
+    const Row& row = program.rows[id];
+    if (row.ranks < 0 || !program.isHard(row) || !program.shape(id).whole) continue;
+    const double least = program.shape(id).least, places = program.ranksOf(row).size;
+    for (int section = 0; section < size() && least < 0 && row.limit < least * (places - 1) - 0.5; ++section) {
+      if (overlap(row.ranks, section) == count(ranks(section))) required_[section].push_back(id);
+    }
+  }
 }
 
 bool Sections::tile(int first, int width) const {
@@ -53,7 +63,11 @@ bool Sections::tile(int first, int width) const {
 }
 
 bool Sections::admits(const Program& program, Cell cell) const {
-  return std::ranges::none_of(program.memberships(cell.item), [&](Membership membership) {
+  const std::span<const Membership> own = program.memberships(cell.item);
+  for (const RowId id : required_[cell.section]) {
+    if (!std::ranges::binary_search(own, id, std::less<int>{}, &Membership::row)) return false;
+  }
+  return std::ranges::none_of(own, [&](Membership membership) {
     const auto [id, coefficient] = membership;
     const Row& row = program.rows[id];
     if (!program.isHard(row)) return false;

@@ -11,8 +11,8 @@ namespace curiopt {
 // From the cheapest relaxation to the one that states the whole program.
 enum class Layout : char {
   WholeList,  // One section. A rule on order counts only by what it implies for the whole list.
-  Sections,   // Ranks of equal weight that every set of ranks holds alike. Windows are still only implied.
-  Ranks,      // A section for each rank.
+  Sections,   // Ranks that every set of ranks holds alike. Windows are still only implied.
+  Ranks,      // Of those, ranks of equal weight; and under a window each rank alone.
 };
 
 struct Cell {
@@ -39,6 +39,7 @@ class Sections {
  private:
   std::vector<int> sectionOf_, overlaps_, overhangs_;
   std::vector<std::vector<Rank>> ranks_;
+  std::vector<std::vector<RowId>> required_;  // For each section, the floors that need every one of its places.
 };
 
 // The cells that are a relaxation's binaries, by item, and those that it takes for granted.

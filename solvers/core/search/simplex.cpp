@@ -58,7 +58,7 @@ void Simplex::priceEquality(int row) {
   loops::addMultiple(reduced_.data(), -*last, rate_.data(), stride_);
 }
 
-void Simplex::start() {
+void Simplex::perturbCosts() {
   double typical = 0;
   for (int variable = 0; variable < variables_; ++variable) typical += std::abs(cost_[variable]);
   // With no costs at all, it is the rows' penalties that count, and those are about 1.
@@ -67,6 +67,27 @@ void Simplex::start() {
     const double size = variable < binaries_ ? std::abs(cost_[variable]) + floor : 0.0;
     reduced_[variable] = cost_[variable] + kPerturbation * size * jitter(variable);
   }
+}
+
+void Simplex::reprice(std::span<const double> costs) {
+  std::ranges::copy(costs, cost_.begin());
+  perturbCosts();
+  std::fill_n(dual_.begin(), inverse_.width(), 0.0);
+  for (int position = 0; position < rows(); ++position) {
+    loops::addMultiple(dual_.data(), reduced_[basic_[position]], inverse_[position], inverse_.width());
+  }
+  combine(dual_.data());
+  loops::addMultiple(reduced_.data(), -1, rate_.data(), width());
+  flips_.clear();
+  for (int variable = 0; variable < variables_; ++variable) {
+    if (reduced_[variable] * direction_[variable] > 0) flips_.push_back(variable);
+  }
+  flip();
+  objective_ = constant_ + loops::dot(cost_.data(), x_.data(), width());
+}
+
+void Simplex::start() {
+  perturbCosts();
   objective_ = constant_;
   for (int row = 0; row < rows(); ++row) {
     dual_[row] = 0;

@@ -14,6 +14,7 @@ class Simplex final : public Relaxation {
  public:
   void reset(std::span<const double> costs, std::span<const Item> items) override;
   void start() override;
+  void reprice(std::span<const double> costs) override;
   State solve(double cutoff, Effort effort) override;
   void setBounds(int variable, double lower, double upper) override;
   Penalties penalties(std::span<const int> sum, double fraction, Effort effort) override;
@@ -27,6 +28,8 @@ class Simplex final : public Relaxation {
   void saveBasis() override;
   void restoreBasis() override;
 
+  // Sets the reduced costs to the costs, a little apart.
+  void perturbCosts();
   void priceEquality(int row);
   void locateBasics();
   [[nodiscard]] int leavingPosition() const;

@@ -16,8 +16,11 @@ constexpr double kMostCells = 2e6;
 // Most passes end within this many nodes, in less time than dominance would save.
 constexpr int kNodesBeforeDominance = 32;
 constexpr double kFirstPlacementWork = 3e4;
-// Ranks are told apart for the sake of windows once this many sets have had no order.
+// Ranks are told apart once this many sets have turned out to be worth less than their bounds.
 constexpr int kSetsBeforeRanks = 30;
+// The discount's tangent turns at most so often, and only for this share of the first delta.
+constexpr int kMostTurns = 8;
+constexpr double kLeastTurn = 0.2;
 
 }  // namespace
 
@@ -34,48 +37,41 @@ void Tree::reset(const Program& program, Incumbent& incumbent, Effort effort) {
   ordered_ = program.hasOrder();
   strengthened_ = false;
   placementWork_ = kFirstPlacementWork + 300.0 * program.k;
-  Layout layout = Layout::WholeList;
-  if (!program.discount.empty() && fits(Layout::Ranks)) {
-    const bool windows =
-        std::ranges::any_of(program.rows, [&](const Row& row) { return row.window > 0 && !program.isOff(row); });
-    layout = windows ? Layout::Ranks : Layout::Sections;
-  }
-  formulate(layout, effort);
+  layout_ = Layout::WholeList;
+  formulation_.reset(program, effort);
+  begin();
 }
 
-bool Tree::fits(Layout layout) const {
-  const double sections =
-      layout == Layout::Ranks ? program_->k : std::min(program_->k, 2 * count(program_->matrix->rankSets));
-  return sections * program_->n() <= kMostCells && 3 * sections <= Relaxation::kMostRows;
-}
-
-std::optional<Layout> Tree::finerLayout() const {
-  if (setsWithoutOrder_ == 0 || !program_->discount.empty()) return std::nullopt;
-  const auto any = [&](auto holds) {
-    return std::ranges::any_of(program_->rows, [&](const Row& row) { return holds(row) && !program_->isOff(row); });
-  };
-  if (layout_ == Layout::WholeList && any([](const Row& row) { return row.ranks >= 0; })) {
-    Sections trial;
-    trial.divide(*program_, Layout::Sections);
-    if (1.0 * trial.size() * program_->n() <= kMostCells && 3 * trial.size() <= Relaxation::kMostRows)
-      return Layout::Sections;
-  }
-  const bool windows = any([](const Row& row) { return row.window > 0; });
-  if (layout_ != Layout::Ranks && windows && setsWithoutOrder_ >= kSetsBeforeRanks && fits(Layout::Ranks))
-    return Layout::Ranks;
-  return std::nullopt;
-}
-
-void Tree::formulate(Layout layout, Effort effort) {
-  layout_ = layout;
-  formulation_.reset(*program_, layout, effort);
-  if (strengthened_) formulation_.strengthen(effort);
+void Tree::begin() {
   formulation_.load(*root_);
   rootSolved_ = inPass_ = false;
   rootBound_ = kInfinity;
   delta_ = 0;
-  setsWithoutOrder_ = 0;
+  misjudged_ = turns_ = 0;
   undecided_.clear();
+}
+
+Layout Tree::dueLayout() const {
+  if (misjudged_ >= kSetsBeforeRanks) return Layout::Ranks;
+  return misjudged_ > 0 && !program_->matrix->rankSets.empty() ? std::max(layout_, Layout::Sections) : layout_;
+}
+
+void Tree::refine(Effort effort) {
+  const Layout layout = layout_ = dueLayout();
+  Sections trial;
+  trial.divide(*program_, layout);
+  const int size = trial.size();
+  effort.spend(300 + 30.0 * program_->k * (1 + count(program_->matrix->rankSets)));
+  if (size == formulation_.sections().size() || 1.0 * size * program_->n() > kMostCells || 3 * size > Relaxation::kMostRows) return;
+  // Only the cells of lists that could beat the incumbent are kept.
+  std::vector<double> room(root_->binaries(), kInfinity);
+  for (int variable = 0; variable < count(room) && incumbent_->found(); ++variable) {
+    room[variable] = rootBound_ + std::min(root_->margin(variable), 0.0) - incumbent_->objective() +
+                     (incumbent_->cutoff() - incumbent_->objective());
+  }
+  formulation_.refine(layout, room, effort);
+  if (strengthened_) formulation_.strengthen(effort);
+  begin();
 }
 
 void Tree::strengthen(Effort effort) {
@@ -108,17 +104,22 @@ Tree::Bounded Tree::relax(Relaxation& relaxation, const Columns& columns, double
 }
 
 bool Tree::solveRoot(Effort effort) {
-  if (rootSolved_) return true;
-  const auto [bound, state] = relax(*root_, formulation_.all(), -kInfinity, effort);
-  rootBound_ = bound;
-  incumbent_->lowerBound(attainable(bound));
-  rootSolved_ = state != State::Paused;
-  if (state == State::Solved) {
+  while (!rootSolved_) {
+    const auto [bound, state] = relax(*root_, formulation_.all(), -kInfinity, effort);
+    rootBound_ = bound;
+    incumbent_->lowerBound(attainable(bound));
+    if (state == State::Paused) return false;
+    rootSolved_ = true;
+    if (state != State::Solved) break;
     double magnitude = 0;
     for (const Part& part : formulation_.parts()) magnitude += std::abs(root_->cost(part.variable)) * part.x;
-    delta_ = std::max({delta_, kFirstDelta * magnitude / program_->k, root_->gainFromFractions()});
+    const double delta = kFirstDelta * magnitude / program_->k;
+    delta_ = std::max({delta_, delta, root_->gainFromFractions()});
+    if (program_->discount.empty() || turns_ >= kMostTurns) break;
+    // Ever shorter moves keep the tangent from swinging between two solutions.
+    rootSolved_ = !formulation_.turnTangent(*root_, 2.0 / (2 + turns_++), kLeastTurn * delta, effort);
   }
-  return rootSolved_;
+  return true;
 }
 
 std::vector<double> Tree::promise() const {
@@ -204,28 +205,30 @@ void Tree::offerCells(bool fixedOnly, Effort effort) {
     if (filled[section] == count(sections.ranks(section))) return;
     list_[sections.ranks(section)[filled[section]++]] = item;
   }
-  const bool complete = incumbent_->offer(list_, effort).complete;
-  // With a discount the sections state the whole program, unless there were too many.
-  if (!complete || (program_->discount.empty() ? !ordered_ : layout_ != Layout::WholeList)) return;
+  // The items of a section are in their best order, unless a rule or a weight tells its ranks apart.
+  if (!incumbent_->offer(list_, effort).complete || isExact() || (!ordered_ && program_->discount.empty())) return;
   if (!placement_.offerBest(*program_, list_, *incumbent_, effort.atMost(placementWork_))) leaveOut(nodeBound_);
-  if (ordered_) leaveOut(std::min(nodeBound_, incumbent_->cutoff()));
+  leaveOut(std::min(nodeBound_, incumbent_->cutoff()));
 }
 
+bool Tree::isExact() const { return !program_->discount.empty() && formulation_.layout() == Layout::Ranks; }
+
 std::optional<Branch> Tree::offerSolution(double gap, Effort effort) {
-  const bool bySection = formulation_.sections().size() > 1;
-  if (!bySection || program_->discount.empty()) {
+  if (!isExact()) {
     list_.clear();
     for (const auto [item, amount] : formulation_.amounts()) {
       if (amount > 0.5) list_.push_back(item);
     }
-    if (!ordered_ && program_->discount.empty()) {
+    if (!ordered_) {
+      if (!program_->discount.empty()) program_->sort(list_);
       incumbent_->offer(list_, effort);
+      misjudged_ += !program_->discount.empty() && nodeBound_ > threshold() ? 1 : 0;
       return std::nullopt;
     }
     if (list_ != undecided_) {
       const bool decided = placement_.offerBest(*program_, list_, *incumbent_, effort.atMost(placementWork_));
       leaveOut(std::min(nodeBound_, incumbent_->cutoff()));
-      setsWithoutOrder_ += nodeBound_ > threshold() ? 1 : 0;
+      misjudged_ += nodeBound_ > threshold() ? (decided ? 1 : kSetsBeforeRanks / 3) : 0;
       if (decided) return std::nullopt;
       undecided_ = list_;
     }
@@ -248,10 +251,9 @@ Tree::Step Tree::expand(Effort effort) {
       branch = branching_.onItems(formulation_, columns_, *core_, gap, effort);
       if (!branch) branch = offerSolution(gap, effort);
       if (nodeBound_ <= threshold()) break;
-      if (!branch && (incumbent_->settled() || effort.over() || finerLayout())) return Step::Paused;
+      if (!branch && (incumbent_->settled() || effort.over() || dueLayout() != layout_)) return Step::Paused;
       // The solution is whole, and has had its due. What is left of the node is all its other lists.
-      const bool byCell = !program_->discount.empty();
-      if (!branch && core_->rows() < 300 && formulation_.exclude(columns_, *core_, byCell)) continue;
+      if (!branch && core_->rows() < 300 && formulation_.exclude(columns_, *core_, isExact())) continue;
     }
     if (!branch) branch = Branching::onAnyCell(*core_);
     if (branch) return descend(*branch, effort);
@@ -316,11 +318,8 @@ void Tree::search(Effort effort) {
   while (!incumbent_->settled() && solveRoot(effort) && !incumbent_->settled()) {
     if (!inPass_) beginPass(effort);
     const Step step = expand(effort);
-    if (const std::optional layout = finerLayout(); layout && !incumbent_->settled()) {
-      formulate(*layout, effort);
-    } else if (step == Step::Closed && !backtrack(effort)) {
-      endPass();
-    }
+    if (step == Step::Closed && !backtrack(effort)) endPass();
+    if (dueLayout() != layout_ && !incumbent_->settled()) refine(effort);
     if (effort.over()) return;
   }
 }

@@ -8,7 +8,7 @@
 // of those bounds and the incumbent. The search can pause at any node, and resume.
 //
 // Rules on order that do not bind cost almost nothing: the search begins with one section, and divides the ranks
-// further only when it meets sets that have no order.
+// further only when it meets sets whose best order is worth less than their bound, or that have none.
 #pragma once
 
 #include <optional>
@@ -55,9 +55,12 @@ class Tree {
 
   enum class Step : char { Branched, Closed, Paused };
 
-  void formulate(Layout layout, Effort effort);
-  [[nodiscard]] bool fits(Layout layout) const;
-  [[nodiscard]] std::optional<Layout> finerLayout() const;
+  // Starts afresh on the formulation as it now is.
+  void begin();
+  [[nodiscard]] Layout dueLayout() const;
+  void refine(Effort effort);
+  // Whether a solution's sections decide what it is worth under a discount.
+  [[nodiscard]] bool isExact() const;
   Bounded relax(Relaxation& relaxation, const Columns& columns, double threshold, Effort effort);
   // A bound, rounded down if every objective is a whole number.
   [[nodiscard]] double attainable(double bound) const { return formulation_.whole() ? std::floor(bound) : bound; }
@@ -85,10 +88,10 @@ class Tree {
   ActiveSet quadraticRoot_, quadraticCore_;
   Relaxation *root_ = nullptr, *core_ = nullptr;
 
-  Layout layout_ = Layout::WholeList;
+  Layout layout_ = Layout::WholeList;  // The finest that has been tried. It may have been too large to use.
   bool ordered_ = false, strengthened_ = false, rootSolved_ = false, inPass_ = false;
   double rootBound_ = 0, delta_ = 0;
-  int setsWithoutOrder_ = 0;
+  int misjudged_ = 0, turns_ = 0;
   double placementWork_ = 0;  // The most that is spent on the order of one set.
   List undecided_;            // The last set for which that was not enough.
 
