@@ -140,6 +140,7 @@ void Solver::exact(const Task& task, Effort effort) {
       tabu.emplace(program, incumbent_.found() ? incumbent_.list() : filled, tree_.promise(), effort);
     }
     tabu->search(incumbent_, allowed().atMost(tabuShare * turn), std::numeric_limits<int>::max() / 32);
+    TRACE("%.0f tabu %.6f -> %.6f bound %.6f", effort.work(), before, incumbent_.objective(), incumbent_.bound());
     // Its share follows its success, and the gap that is left for it to close.
     const bool useful = incumbent_.objective() > before || incumbent_.gap() > 0.01;
     tabuShare = useful ? std::min(2 * tabuShare, 1.0) : std::max(0.5 * tabuShare, 0.05);
@@ -167,6 +168,7 @@ Solution Solver::solve(const Program& program, const Task& task, Effort effort) 
   }
   const std::optional list = incumbent_.found() ? std::optional(incumbent_.list()) : std::nullopt;
   Solution solution = conclude(program, recheck(), list, incumbent_.bound());
+  TRACE("%.0f END %.6f %.6f", effort.work(), solution.objective, solution.bound);
   solution.multiplier = multiplier_;
   return solution;
 }

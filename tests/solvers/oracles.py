@@ -12,15 +12,15 @@ def at_most(terms, limit):
 
 def feasible(problem, items):
     items = list(items)
-    chosen = set(items)
+    chosen, rows = set(items), [row for row in problem.rows if row.ranks is None]
     return (
         len(items) == len(chosen) == problem.k
         and at_most([problem.weights[i] for i in items], problem.budget)
         and chosen >= set(problem.pinned.tolist())
         and chosen.isdisjoint(problem.banned.tolist())
         and all(len(chosen & set(cap.members.tolist())) <= cap.limit for cap in problem.caps)
-        and all(at_most([row.coefficients[i] for i in items], row.upper) for row in problem.rows)
-        and all(at_most([-row.coefficients[i] for i in items], -row.lower) for row in problem.rows)
+        and all(at_most([row.coefficients[i] for i in items], row.upper) for row in rows)
+        and all(at_most([-row.coefficients[i] for i in items], -row.lower) for row in rows)
     )
 
 

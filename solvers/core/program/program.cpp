@@ -63,10 +63,11 @@ Program Program::withoutObjective() const {
   return result;
 }
 
-Program Program::restrictedTo(std::span<const Item> items) const {
+Program Program::restrictedTo(std::span<const Item> items, int wildcards) const {
   const auto part = [&](const std::vector<double>& whole) {
     std::vector<double> kept;
     for (const Item item : whole.empty() ? items.first(0) : items) kept.push_back(whole[item]);
+    kept.resize(whole.empty() ? 0 : items.size() + wildcards);
     return kept;
   };
   std::vector<std::vector<Entry>> byRow(rows.size());
@@ -75,6 +76,11 @@ Program Program::restrictedTo(std::span<const Item> items) const {
     weights.push_back(weight(items[place]));
     for (const auto [row, coefficient] : memberships(items[place])) byRow[row].push_back({place, coefficient});
   }
+  for (RowId id{0}; id < rowCount(); ++id) {
+    const bool gains = shape(id).least < 0 && count(byRow[id]) < count(entries(id));
+    for (int more = 0; more < wildcards && gains; ++more) byRow[id].push_back({Item{count(items) + more}, shape(id).least});
+  }
+  weights.resize(items.size() + wildcards, shape(kBudgetRow).least);
   Program result{k, part(values), part(undiscounted), discount, part(merit), {}, allowances, {}, {}};
   ProgramWriter writer(std::move(result), weights, rows[kBudgetRow].limit);
   for (RowId id{1}; id < rowCount(); ++id) {

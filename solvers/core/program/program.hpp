@@ -117,6 +117,9 @@ struct Program {
     return row.limit == kInfinity || (row.penalty == 0 && (row.level < 0 || allowances[row.level] == kInfinity));
   }
 
+  // Whether the row is kept only by listing its one item.
+  [[nodiscard]] bool needsItem(RowId id) const { return rows[id].limit < 0 && count(entries(id)) == 1 && isHard(rows[id]); }
+
   // Whether the first item goes before the second, where no rule says otherwise.
   [[nodiscard]] bool precedes(Item first, Item second) const {
     const std::vector<double>& key = merit.empty() ? values : merit;
@@ -132,7 +135,8 @@ struct Program {
   // The same rules with no objective. Lists keep their order.
   [[nodiscard]] Program withoutObjective() const;
   // The same program on these items alone, numbered in the order given, which must be rising.
-  [[nodiscard]] Program restrictedTo(std::span<const Item> items) const;
+  // After them come so many wildcards, each as good in every row as any other item.
+  [[nodiscard]] Program restrictedTo(std::span<const Item> items, int wildcards = 0) const;
 };
 
 // Gives a program its rows. All that it is given is checked here, so that the search can trust a program.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "search/windows.hpp"
@@ -18,6 +19,9 @@ double coefficientIn(const Program& program, Item item, const Row* row) {
   return 0;
 }
 
+// The ranks from this one on.
+RankMask from(int rank) { return rank >= Assignment::kMostRanks ? 0 : ~RankMask{0} << std::max(rank, 0); }
+
 template <class Number>
 void append(std::string& text, Number number) {
   text.append(reinterpret_cast<const char*>(&number), sizeof number);  // NOLINT: its bytes are the key.
@@ -27,24 +31,34 @@ void append(std::string& text, Number number) {
 
 void Placement::findLimits(const List& list) {
   const Program& program = *program_;
-  // What the set's positive coefficients add up to in each row.
+  // What the set's positive coefficients add up to in each row, or -infinity for a row that is only a deadline.
   keys_.assign(program.rows.size(), 0.0);
-  for (const Item item : list) {
-    for (const auto [id, coefficient] : program.memberships(item)) keys_[id] += std::max(coefficient, 0.0);
+  deadlines_.assign(list.size(), program.k - 1);
+  for (int place = 0; place < count(list); ++place) {
+    for (const auto [id, coefficient] : program.memberships(list[place])) {
+      keys_[id] += std::max(coefficient, 0.0);
+      const Row& row = program.rows[id];
+      if (row.ranks < 0 || !program.needsItem(id) || coefficient > row.limit) continue;
+      const RankSet& ranks = program.ranksOf(row);
+      if (std::find(ranks.holds.begin(), ranks.holds.end(), 0) - ranks.holds.begin() != ranks.size) continue;
+      deadlines_[place] = std::min(deadlines_[place], ranks.size - 1);
+      keys_[id] = -kInfinity;
+    }
   }
   limits_.clear();
   widest_ = 1;
   for (RowId id{0}; id < program.rowCount(); ++id) {
     const Row& row = program.rows[id];
     if (!row.ordered() || keys_[id] <= row.limit || program.isOff(row)) continue;
-    Limit limit{&row, {}, {}, {}, row.window > 0 ? 0 : program.ranksOf(row).size, 0};
+    Limit limit{&row, {}, {}, {}, row.window > 0 ? 0 : program.ranksOf(row).size, 0, 0};
     // A window's coefficients are these two, whether or not the set has both.
     if (row.window > 0) limit.coefficients = {0, 1};
-    for (const Item item : list) {
-      const double coefficient = coefficientIn(program, item, &row);
+    for (Rank rank{0}; rank < program.k; ++rank) {
+      const double coefficient = coefficientIn(program, list[rank], &row);
       const auto place = std::ranges::lower_bound(limit.coefficients, coefficient);
       if (place == limit.coefficients.end() || *place != coefficient) limit.coefficients.insert(place, coefficient);
       limit.tolerance += (kTolerance + 2 * program.k * kEpsilon) * std::abs(coefficient);
+      if (program.covers(row, rank)) limit.mask |= from(rank) & ~from(rank + 1);
     }
     limit.left.resize(limit.coefficients.size());
     limits_.push_back(std::move(limit));
@@ -58,7 +72,7 @@ void Placement::findKinds(const List& list, bool keepingWeights) {
   std::iota(ranks.begin(), ranks.end(), Rank{0});
   std::ranges::sort(ranks, [&](Rank a, Rank b) { return program.precedes(list[a], list[b]); });
   kinds_.clear();
-  byMerit_.clear();
+  values_.clear();
   // The better of two items goes first only where no later rank weighs more.
   const bool falling = keepingWeights || std::ranges::is_sorted(program.discount, std::greater{});
   std::vector<int> grades(limits_.size());
@@ -70,10 +84,28 @@ void Placement::findKinds(const List& list, bool keepingWeights) {
       ++limit.left[grades[number]];
     }
     const double weight = keepingWeights && !program.discount.empty() ? program.discount[rank] : -1;
-    auto kind = std::ranges::find_if(kinds_, [&](const Kind& own) { return falling && own.weight == weight && own.grades == grades; });
+    auto kind = std::ranges::find_if(kinds_, [&](const Kind& own) {
+      return falling && own.weight == weight && own.grades == grades && own.members.back().deadline <= deadlines_[rank];
+    });
     if (kind == kinds_.end()) kind = kinds_.insert(kind, {{}, grades, weight});
-    byMerit_.emplace_back(kind - kinds_.begin(), count(kind->items));
-    kind->items.push_back(list[rank]);
+    kind->members.push_back({list[rank], count(values_), deadlines_[rank]});
+    values_.push_back(program.values[list[rank]]);
+  }
+  for (Kind& kind : kinds_) {
+    for (int number = 0; number < count(limits_); ++number) {
+      const Row& row = *limits_[number].row;
+      if (row.window == 0 || kind.grades[number] == 0 || !program.isHard(row) || row.limit < 1) continue;
+      const int cap = static_cast<int>(row.limit + limits_[number].tolerance);
+      if (1.0 * row.window * kind.cap > 1.0 * kind.window * cap) std::tie(kind.window, kind.cap) = std::pair(row.window, cap);
+    }
+    // A member must leave room for those that follow it.
+    for (int place = count(kind.members) - 1; place > 0; --place) {
+      for (const auto& [steps, ahead] : {std::pair(1, 1), std::pair(kind.cap, kind.window)}) {
+        if (place < steps) continue;
+        int& deadline = kind.members[place - steps].deadline;
+        deadline = std::max(std::min(deadline, kind.members[place].deadline - ahead), -1);
+      }
+    }
   }
 }
 
@@ -92,26 +124,36 @@ bool Placement::prepare(const Program& program, const List& list, const Assessme
   }
   findLimits(list);
   findKinds(list, keepingWeights);
-  weighing_ = !keepingWeights && !program.discount.empty();
-  losses_.assign(list.size(), 0.0);
-  if (weighing_) {
-    byWeight_ = program.ranksByWeight();
-    bestWorth_ = 0;
-    for (Rank rank{0}; rank < program.k; ++rank) bestWorth_ += program.discount[rank] * program.values[list[rank]];
-  }
-  order_.resize(list.size());
-  kindAt_.resize(list.size());
-  choices_.resize(list.size());
+  const int k = program.k;
+  order_.resize(k);
+  kindAt_.resize(k);
+  choices_.resize(k);
   sums_.assign((list.size() + 1) * limits_.size(), 0.0);
+  worths_.assign(k + 1, 0.0);
   if (!failed_.empty()) failed_ = {};
-  effort.spend(500 + program.rowCount() + program.k * (40 + 20.0 * count(limits_) + 2.0 * count(kinds_)));
+  const bool weighing = !keepingWeights && !program.discount.empty();
+  weights_ = program.discount;
+  if (!weighing) weights_.assign(k, 0.0);
+  bestWorth_ = 0;
+  for (Rank rank{0}; rank < k; ++rank) bestWorth_ += weights_[rank] * program.values[list[rank]];
+  // Windows alone leave nearly every rank open to every item.
+  assigning_ = k <= Assignment::kMostRanks && (weighing || !program.matrix->rankSets.empty());
+  if (assigning_) {
+    assignments_.resize(k + 1);
+    assignments_[0].reset(values_, weights_);
+    openToItem_.resize(k);
+  }
+  effort.spend(500 + program.rowCount() + k * (80 + 20.0 * count(limits_) + 2.0 * count(kinds_)));
   return true;
 }
 
 void Placement::place(int kind, int rank) {
   Kind& own = kinds_[kind];
+  const Member& member = own.members[own.placed++];
   kindAt_[rank] = kind;
-  order_[rank] = own.items[own.placed++];
+  order_[rank] = member.item;
+  worths_[rank + 1] = worths_[rank] + weights_[rank] * values_[member.number];
+  if (assigning_) openToItem_[member.number] = RankMask{1} << rank;
   double* sums = sums_.data() + static_cast<std::size_t>(rank + 1) * limits_.size();
   for (int number = 0; number < count(limits_); ++number) {
     Limit& limit = limits_[number];
@@ -121,8 +163,7 @@ void Placement::place(int kind, int rank) {
     sums[number] = sums[number - count(limits_)];
     if (row.window > 0) {
       if (grade == 1) limit.ranks.push_back(rank);
-      const auto outside =
-          std::find_if(limit.ranks.rbegin(), limit.ranks.rend(), [&](int at) { return at <= rank - row.window; });
+      const auto outside = std::find_if(limit.ranks.rbegin(), limit.ranks.rend(), [&](int at) { return at <= rank - row.window; });
       const double excess = std::max(static_cast<double>(outside - limit.ranks.rbegin()) - row.limit, 0.0);
       // Until the first window is full, its excess so far stands in.
       sums[number] = rank < row.window ? excess : sums[number] + excess;
@@ -147,51 +188,92 @@ void Placement::takeBack(int rank) {
   }
 }
 
-double Placement::leastExcess(int number, int rank) const {
+// It is below 0 by what a row on some ranks has to spare.
+double Placement::leastExcess(int number, int filled) const {
   const Limit& limit = limits_[number];
   const Row& row = *limit.row;
-  double sum = sums_[static_cast<std::size_t>(rank + 1) * limits_.size() + number];
+  double sum = sums_[static_cast<std::size_t>(filled) * limits_.size() + number];
   if (row.window == 0) {
     for (int grade = 0, places = limit.places; places > 0; places -= limit.left[grade++]) {
       sum += limit.coefficients[grade] * std::min(places, limit.left[grade]);
     }
-    return std::max(sum - row.limit - limit.tolerance, 0.0);
+    return sum - row.limit - limit.tolerance;
   }
   const int members = limit.left[1], cap = static_cast<int>(std::max(std::ceil(row.limit), 0.0)), k = program_->k;
   if (members == 0) return sum;
-  const int beyond = Window{row.window, cap}.leastExcess(members, k - rank - 1);
+  const int beyond = Window{row.window, cap}.leastExcess(members, k - filled);
   if (beyond > 0 || cap == 0) return sum + beyond;
   // The last member comes whole windows after one of the next `cap`, which must wait for one that is placed.
   const int turn = (members - 1) % cap, earlier = count(limit.ranks) - cap + turn;
-  const int next = std::max(rank + 1 + turn, earlier >= 0 ? limit.ranks[earlier] + row.window : 0);
-  return next + row.window * ((members - 1) / cap) < k || rank < row.window - 1 ? sum : sum + 1;
+  const int next = std::max(filled + turn, earlier >= 0 ? limit.ranks[earlier] + row.window : 0);
+  return next + row.window * ((members - 1) / cap) < k || filled < row.window ? sum : sum + 1;
 }
 
-double Placement::leastLoss(int rank) const {
-  const Program& program = *program_;
-  double worth = 0;
-  auto next = byMerit_.begin();
-  for (const Rank own : byWeight_) {
-    while (own > rank && next->second < kinds_[next->first].placed) ++next;
-    worth += program.discount[own] * program.values[own > rank ? kinds_[next->first].items[next->second] : order_[own]];
-    next += own > rank ? 1 : 0;
+void Placement::findOpenRanks(int filled) {
+  openToKind_.assign(kinds_.size(), from(filled));
+  for (int number = 0; number < count(limits_); ++number) {
+    const Limit& limit = limits_[number];
+    const Row& row = *limit.row;
+    if (!program_->isHard(row) || (row.window > 0 ? limit.left[1] == 0 : limit.places == 0)) continue;
+    RankMask open = ~RankMask{0};
+    double inside = kInfinity, outside = -kInfinity;
+    if (row.window > 0) {
+      const int cap = static_cast<int>(std::max(row.limit + limit.tolerance, 1.0));
+      if (count(limit.ranks) < cap) continue;
+      open = from(limit.ranks[count(limit.ranks) - cap] + row.window);
+    } else {
+      // At best the row's places take the least coefficients. Any other item would displace the greatest of those,
+      // and one of those that stayed outside would let in the next.
+      int grade = 0, places = limit.places;
+      while (places > limit.left[grade]) places -= limit.left[grade++];
+      const double spare = -leastExcess(number, filled);
+      inside = limit.coefficients[grade] + spare;
+      for (places -= limit.left[grade]; places == 0 && grade < count(limit.left);) {
+        places -= ++grade < count(limit.left) ? limit.left[grade] : 0;
+      }
+      outside = grade < count(limit.left) ? limit.coefficients[grade] - spare : kInfinity;
+    }
+    for (int kind = 0; kind < count(kinds_); ++kind) {
+      const double coefficient = limit.coefficients[kinds_[kind].grades[number]];
+      if (coefficient == 1) openToKind_[kind] &= open;
+      if (coefficient > inside) openToKind_[kind] &= ~limit.mask;
+      if (coefficient < outside) openToKind_[kind] &= limit.mask;
+    }
+    work_ += 10 + 2 * count(kinds_);
   }
-  return bestWorth_ - worth;
+  for (int number = 0; number < count(kinds_); ++number) {
+    const Kind& kind = kinds_[number];
+    RankMask open = openToKind_[number];
+    for (int place = kind.placed; place < count(kind.members); ++place) {
+      if (const int before = place - kind.cap; before >= 0) {
+        open &= from(std::countr_zero(openToItem_[kind.members[before].number]) + kind.window);
+      }
+      openToItem_[kind.members[place].number] = open & ~from(kind.members[place].deadline + 1);
+      open &= open - 1;
+    }
+  }
 }
 
-bool Placement::canSucceed(int rank) {
+bool Placement::canSucceed(int filled) {
   used_.assign(allowed_.size(), 0.0);
   double cost = 0;
+  work_ += 20 + 14 * count(limits_) + count(kinds_);
   for (int number = 0; number < count(limits_); ++number) {
     const Row& row = *limits_[number].row;
-    const double excess = leastExcess(number, rank);
+    const double excess = leastExcess(number, filled);
     if (excess <= (row.window > 0 ? limits_[number].tolerance : 0)) continue;
     if (program_->isHard(row)) return false;
     if (row.level >= 0 && (used_[row.level] += row.unit * excess) > allowed_[row.level]) return false;
     cost += row.penalty * excess;
   }
-  if (weighing_) losses_[rank] = leastLoss(rank);
-  return cost + losses_[rank] < mostCost_;
+  const auto late = [&](const Kind& kind) { return kind.placed < count(kind.members) && kind.members[kind.placed].deadline < filled; };
+  if (cost >= mostCost_ || std::ranges::any_of(kinds_, late)) return false;
+  if (!assigning_) return true;
+  findOpenRanks(filled);
+  work_ += 10 * program_->k;
+  Assignment& assignment = assignments_[filled];
+  if (filled > 0) assignment = assignments_[filled - 1];
+  return assignment.narrow(openToItem_, work_) && cost + (bestWorth_ - assignment.worth()) < mostCost_;
 }
 
 const std::string& Placement::stateAfter(int rank) {
@@ -200,9 +282,9 @@ const std::string& Placement::stateAfter(int rank) {
   for (int before = std::max(0, rank + 2 - widest_); before <= rank; ++before) append(state_, kindAt_[before]);
   for (int number = 0; number < count(limits_); ++number) {
     const Limit& limit = limits_[number];
-    if (limit.places > 0 || !program_->isHard(*limit.row))
-      append(state_, sums_[(rank + 1) * limits_.size() + number]);
+    if (limit.places > 0 || !program_->isHard(*limit.row)) append(state_, sums_[(rank + 1) * limits_.size() + number]);
   }
+  work_ += 40 + 4 * count(kinds_);
   return state_;
 }
 
@@ -210,17 +292,21 @@ void Placement::listChoices(int rank, Preference preference) {
   std::vector<int>& choices = choices_[rank];
   choices.clear();
   keys_.resize(kinds_.size());
+  const double spare = assigning_ ? mostCost_ - (bestWorth_ - assignments_[rank].worth()) : kInfinity;
   for (int number = 0; number < count(kinds_); ++number) {
     const Kind& kind = kinds_[number];
-    if (kind.placed == count(kind.items)) continue;
-    if (kind.weight >= 0 && kind.weight != program_->discount[rank]) continue;
+    if (kind.placed == count(kind.members) || (kind.weight >= 0 && kind.weight != program_->discount[rank])) continue;
+    const int next = kind.members[kind.placed].number;
+    keys_[number] = assigning_ ? -assignments_[rank].loss(next, rank) : 0.0;
+    if ((assigning_ && (openToItem_[next] >> rank & 1U) == 0) || -keys_[number] >= spare) continue;
     choices.push_back(number);
     // A kind is urgent if its windows have many members left, or if a row with few places left needs it.
-    keys_[number] = 0;
     for (int place = 0; place < count(limits_) && preference == Preference::Urgency; ++place) {
       const Limit& limit = limits_[place];
       if (limit.row->window > 0) {
         keys_[number] += kind.grades[place] * limit.left[1] * limit.left[1];
+      } else if (limit.places > 0 && program_->covers(*limit.row, Rank{rank}) && limit.coefficients[kind.grades[place]] > 0) {
+        keys_[number] += limit.left[kind.grades[place]];
       } else if (limit.coefficients[kind.grades[place]] < 0 && limit.places > 0) {
         keys_[number] += 1.0 * program_->k * program_->k / (limit.places * limit.places);
       }
@@ -228,35 +314,37 @@ void Placement::listChoices(int rank, Preference preference) {
   }
   std::ranges::sort(choices, [&](int a, int b) {
     if (keys_[a] != keys_[b]) return keys_[a] < keys_[b];
-    return program_->precedes(kinds_[b].items[kinds_[b].placed], kinds_[a].items[kinds_[a].placed]);
+    return kinds_[b].members[kinds_[b].placed].number < kinds_[a].members[kinds_[a].placed].number;
   });
+  work_ += count(kinds_) * (20 + (preference == Preference::Urgency ? count(limits_) : 0));
 }
 
 Placement::Result Placement::search(Preference preference, Recheck& recheck, Effort effort) {
   const int k = program_->k;
-  // Once the recheck has refused an order within the tolerances here, equal states may differ.
+  // Once the recheck has refused an order that passed here, equal states may differ.
   bool remembering = true;
   int rank = 0;
   const auto unwind = [&](Result result) {
     while (rank > 0) takeBack(--rank);
     return result;
   };
+  if (!canSucceed(0)) return Result::None;
   listChoices(0, preference);
-  while (!effort.over()) {
+  for (; !effort.over(); effort.spend(std::exchange(work_, 0))) {
     if (choices_[rank].empty()) {
       if (rank == 0) return Result::None;
       --rank;
-      if (remembering && failed_.size() * (state_.size() + 64) < kMostRemembered) failed_[stateAfter(rank)] = losses_[rank];
+      if (remembering && failed_.size() * (state_.size() + 64) < kMostRemembered) failed_[stateAfter(rank)] = worths_[rank + 1];
       takeBack(rank);
-      effort.spend(150 + 4 * count(kinds_));
+      work_ += 110;
       continue;
     }
     place(choices_[rank].back(), rank);
     choices_[rank].pop_back();
-    effort.spend(20 + 14 * count(limits_) + (weighing_ ? 3 * k : 0));
-    bool open = canSucceed(rank);
+    bool open = canSucceed(rank + 1);
     if (open && rank + 1 == k) {
       const Assessment& assessment = recheck.assess(*program_, order_);
+      work_ += 100 + 30 * k;
       if (assessment.feasible && plainObjective_ - assessment.objective < mostCost_) {
         ++rank;
         return unwind(Result::Found);
@@ -264,9 +352,8 @@ Placement::Result Placement::search(Preference preference, Recheck& recheck, Eff
       open = remembering = false;
     }
     const auto failure = open && !failed_.empty() ? failed_.find(stateAfter(rank)) : failed_.end();
-    if (open && (failure == failed_.end() || losses_[rank] < failure->second)) {
+    if (open && (failure == failed_.end() || worths_[rank + 1] > failure->second)) {
       listChoices(++rank, preference);
-      effort.spend(count(kinds_) * (20 + count(limits_)));
     } else {
       takeBack(rank);
     }
@@ -281,14 +368,14 @@ bool Placement::offerBest(const Program& program, List set, Incumbent& incumbent
     const Row& row = program.rows[excess.row];
     return row.ordered() && (excess.breaks || row.penalty > 0);
   };
-  if (std::ranges::none_of(assessment.excesses, onOrder)) return true;
-  if (!prepare(program, set, assessment, false, effort)) return true;
+  if (std::ranges::none_of(assessment.excesses, onOrder) || !prepare(program, set, assessment, false, effort)) return true;
   // The order of merit is quick where the rules are loose, and is the one that the list will have.
-  const Effort brief = effort.atMost(100.0 * program.k * (20 + count(limits_)));
   for (;;) {
     mostCost_ = plainObjective_ - incumbent.cutoff();
     if (mostCost_ <= 0) return true;
-    Result result = search(Preference::Merit, incumbent.recheck(), brief);
+    const bool brief = program.discount.empty() || !incumbent.found();
+    const Effort first = effort.atMost(50.0 * program.k * (20 + count(limits_)));
+    Result result = search(Preference::Merit, incumbent.recheck(), brief ? first : effort);
     if (result == Result::OutOfEffort) result = search(Preference::Urgency, incumbent.recheck(), effort);
     if (result != Result::Found) return result == Result::None;
     const double before = incumbent.objective();

@@ -1,8 +1,8 @@
-// The order of a set of items under the rules on order.
+// The best order of a set of items, under the rules on order and the discount.
 //
-// Items that those rules treat alike are one kind. The search fills the ranks in turn, depth first over kinds. It
-// turns back as soon as the items left cannot keep some row, or cannot make up for what a discount has cost, and
-// remembers the states from which it failed.
+// Items that those rules treat alike are one kind, and go in the order of their merit. The search fills the ranks in
+// turn, depth first over kinds, and remembers the states from which it failed. It turns back as soon as the items
+// left cannot keep some row, or cannot be assigned to the ranks left at a worth that would count.
 #pragma once
 
 #include <string>
@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "program/incumbent.hpp"
+#include "search/assignment.hpp"
 
 namespace curiopt {
 
@@ -25,10 +26,17 @@ class Placement {
   enum class Preference : char { Merit, Urgency };
   enum class Result : char { Found, None, OutOfEffort };
 
+  struct Member {
+    Item item;
+    int number;    // By merit, in the whole set.
+    int deadline;  // The last rank that it may have.
+  };
+
   struct Kind {
-    std::vector<Item> items;  // By merit.
-    std::vector<int> grades;  // For each limit, which of its coefficients these items have.
-    double weight;            // Of the ranks that they may take, or -1 for any.
+    std::vector<Member> members;  // By merit, and by deadline too.
+    std::vector<int> grades;      // For each limit, which of its coefficients these items have.
+    double weight;                // Of the ranks that they may take, or -1 for any.
+    int window = 1, cap = 1;      // The tightest hard window that they are in.
     int placed = 0;
   };
 
@@ -39,6 +47,7 @@ class Placement {
     std::vector<int> left;             // How many items with each are still to be placed.
     std::vector<int> ranks;            // Of the members placed, for a window.
     int places;                        // The row's ranks that are still empty.
+    RankMask mask;                     // All its ranks.
     double tolerance;
   };
 
@@ -50,31 +59,35 @@ class Placement {
   void listChoices(int rank, Preference preference);
   void place(int kind, int rank);
   void takeBack(int rank);
-  // At least this excess is certain, once the ranks up to this one are filled.
-  [[nodiscard]] double leastExcess(int number, int rank) const;
-  // What the discount costs at least, beside the set's best order, once the ranks up to this one are filled.
-  [[nodiscard]] double leastLoss(int rank) const;
-  bool canSucceed(int rank);
+  // These three look ahead from the point at which so many ranks are filled.
+  [[nodiscard]] double leastExcess(int number, int filled) const;
+  void findOpenRanks(int filled);
+  bool canSucceed(int filled);
   const std::string& stateAfter(int rank);
 
   const Program* program_ = nullptr;
   std::vector<Limit> limits_;
   std::vector<Kind> kinds_;
+  std::vector<int> deadlines_;  // By place in the list given.
   int widest_ = 0;
   std::vector<double> allowed_, used_;  // For each level.
-  double plainObjective_ = 0;           // Without the penalties on order.
-  double mostCost_ = 0;                 // Those penalties must be less than this.
-  bool weighing_ = false;  // Items may change the weight of their ranks.
+  double plainObjective_ = 0;           // In the order that is best without rules, and without the penalties on order.
+  double mostCost_ = 0;                 // An order must lose less than this.
+  double work_ = 0;                     // Not yet reported.
+
+  bool assigning_ = false;
+  std::vector<double> values_, weights_;  // Of the assignment. They are 0 unless the weight of a rank can matter.
   double bestWorth_ = 0;
-  std::vector<Rank> byWeight_;
-  std::vector<std::pair<int, int>> byMerit_;  // Each item's kind, and its place there.
-  std::vector<double> losses_;                // After each rank.
+  std::vector<Assignment> assignments_;  // With each number of ranks filled.
+  std::vector<RankMask> openToKind_, openToItem_;
+
   List order_;
   std::vector<int> kindAt_;
   std::vector<std::vector<int>> choices_;  // For each rank, the kinds still to try, from the back.
-  std::vector<double> sums_;               // After each rank, each limit's sum or, for a window, its excess.
+  std::vector<double> sums_;               // With each number filled, each limit's sum or, for a window, its excess.
+  std::vector<double> worths_;             // Likewise, what those ranks are worth.
   std::vector<double> keys_;
-  std::unordered_map<std::string, double> failed_;  // With the least loss at which each did.
+  std::unordered_map<std::string, double> failed_;  // With the greatest worth at which each did.
   std::string state_;
 };
 

@@ -73,7 +73,7 @@ bool Sections::admits(const Program& program, Cell cell) const {
     if (!program.isHard(row)) return false;
     const int size = count(ranks(cell.section)), inside = row.ranks < 0 ? size : overlap(row.ranks, cell.section);
     const bool tooMuch = program.shape(id).least >= 0 && coefficient * (1 - 2 * kTolerance) > row.limit;
-    const bool neededElsewhere = row.limit < 0 && count(program.entries(id)) == 1;
+    const bool neededElsewhere = program.needsItem(id);
     return (tooMuch && inside == size) || (neededElsewhere && inside == 0);
   });
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace curiopt {
 namespace {
@@ -35,7 +36,7 @@ void Tree::reset(const Program& program, Incumbent& incumbent, Effort effort) {
     core_ = &quadraticCore_;
   }
   ordered_ = program.hasOrder();
-  strengthened_ = false;
+  strengthened_ = pinsTried_ = false;
   placementWork_ = kFirstPlacementWork + 300.0 * program.k;
   layout_ = Layout::WholeList;
   formulation_.reset(program, effort);
@@ -62,7 +63,8 @@ void Tree::refine(Effort effort) {
   trial.divide(*program_, layout);
   const int size = trial.size();
   effort.spend(300 + 30.0 * program_->k * (1 + count(program_->matrix->rankSets)));
-  if (size == formulation_.sections().size() || 1.0 * size * program_->n() > kMostCells || 3 * size > Relaxation::kMostRows) return;
+  const bool nearlyRanks = layout == Layout::Sections && 2 * size > program_->k && program_->hasWindows();
+  if (size == formulation_.sections().size() || nearlyRanks || 1.0 * size * program_->n() > kMostCells || 3 * size > Relaxation::kMostRows) return;
   // Only the cells of lists that could beat the incumbent are kept.
   std::vector<double> room(root_->binaries(), kInfinity);
   for (int variable = 0; variable < count(room) && incumbent_->found(); ++variable) {
@@ -108,6 +110,7 @@ bool Tree::solveRoot(Effort effort) {
     const auto [bound, state] = relax(*root_, formulation_.all(), -kInfinity, effort);
     rootBound_ = bound;
     incumbent_->lowerBound(attainable(bound));
+    TRACE("%.0f root layout %d cells %d rows %d bound %.6f state %d inc %.6f", effort.work(), (int)formulation_.layout(), root_->binaries(), root_->rows(), bound, (int)state, incumbent_->objective());
     if (state == State::Paused) return false;
     rootSolved_ = true;
     if (state != State::Solved) break;
@@ -167,6 +170,7 @@ void Tree::beginPass(Effort effort) {
   core_->restrict(*root_, kept_, taken_);
   effort.spend(300 + 4 * count(cells) + root_->rows() * (40 + count(kept_) + root_->rows()));
   waiting_.clear();
+  TRACE("%.0f pass thr %.6f cells %d taken %d lastnodes %d inc %.6f bound %.6f misj %d", effort.work(), threshold_, count(kept_), count(taken_), nodes_, incumbent_->objective(), incumbent_->bound(), misjudged_);
   nodeBound_ = incumbent_->bound();
   nodes_ = 0;
   inPass_ = true;
@@ -192,7 +196,7 @@ void Tree::fixByReducedCost(double bound) {
   }
 }
 
-void Tree::offerCells(bool fixedOnly, Effort effort) {
+void Tree::offerCells(bool fixedOnly, bool decisive, Effort effort) {
   const Sections& sections = formulation_.sections();
   std::vector<Cell> cells = columns_.taken;
   for (int variable = 0; variable < core_->binaries(); ++variable) {
@@ -206,15 +210,35 @@ void Tree::offerCells(bool fixedOnly, Effort effort) {
     list_[sections.ranks(section)[filled[section]++]] = item;
   }
   // The items of a section are in their best order, unless a rule or a weight tells its ranks apart.
-  if (!incumbent_->offer(list_, effort).complete || isExact() || (!ordered_ && program_->discount.empty())) return;
+  if (!incumbent_->offer(list_, effort).complete || !decisive || isExact() || (!ordered_ && program_->discount.empty())) return;
   if (!placement_.offerBest(*program_, list_, *incumbent_, effort.atMost(placementWork_))) leaveOut(nodeBound_);
   leaveOut(std::min(nodeBound_, incumbent_->cutoff()));
 }
 
 bool Tree::isExact() const { return !program_->discount.empty() && formulation_.layout() == Layout::Ranks; }
 
+void Tree::tryPins(Effort effort) {
+  List pinned;
+  for (const Item item : list_) {
+    const auto needs = [&](Membership own) { return program_->needsItem(own.row); };
+    if (std::ranges::any_of(program_->memberships(item), needs)) pinned.push_back(item);
+  }
+  if (pinned.empty()) return;
+  std::ranges::sort(pinned);
+  const Program relaxed = program_->withoutObjective().restrictedTo(pinned, program_->k - count(pinned));
+  effort.spend(200.0 * program_->rowCount());
+  Incumbent any;
+  any.reset(relaxed, true);
+  List all(program_->k);
+  std::iota(all.begin(), all.end(), Item{0});
+  if (placement_.offerBest(relaxed, all, any, effort.atMost(placementWork_)) && !any.found()) incumbent_->lowerBound(-kInfinity);
+}
+
 std::optional<Branch> Tree::offerSolution(double gap, Effort effort) {
   if (!isExact()) {
+    // A solution that is whole in its sections too may need no search for an order.
+    if (formulation_.sections().size() > 1 && count(formulation_.parts()) == program_->k) offerCells(false, false, effort);
+    if (nodeBound_ <= threshold()) return std::nullopt;
     list_.clear();
     for (const auto [item, amount] : formulation_.amounts()) {
       if (amount > 0.5) list_.push_back(item);
@@ -229,12 +253,14 @@ std::optional<Branch> Tree::offerSolution(double gap, Effort effort) {
       const bool decided = placement_.offerBest(*program_, list_, *incumbent_, effort.atMost(placementWork_));
       leaveOut(std::min(nodeBound_, incumbent_->cutoff()));
       misjudged_ += nodeBound_ > threshold() ? (decided ? 1 : kSetsBeforeRanks / 3) : 0;
+      if (misjudged_ < 40 || misjudged_ % 500 == 0) TRACE("%.0f  set %d decided %d node %.6f inc %.6f rows %d nodes %d", effort.work(), misjudged_, decided, nodeBound_, incumbent_->objective(), core_->rows(), nodes_);
+      if (!incumbent_->found() && !std::exchange(pinsTried_, true)) tryPins(effort);
       if (decided) return std::nullopt;
       undecided_ = list_;
     }
   }
   if (const std::optional branch = branching_.onSections(formulation_, columns_, *core_, gap, effort)) return branch;
-  offerCells(false, effort);
+  offerCells(false, true, effort);
   return std::nullopt;
 }
 
@@ -257,7 +283,7 @@ Tree::Step Tree::expand(Effort effort) {
     }
     if (!branch) branch = Branching::onAnyCell(*core_);
     if (branch) return descend(*branch, effort);
-    offerCells(true, effort);
+    offerCells(true, true, effort);
     return Step::Closed;
   }
   leaveOut(nodeBound_);

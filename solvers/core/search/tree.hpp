@@ -72,7 +72,9 @@ class Tree {
   void fixByReducedCost(double bound);
   // Offers the solution, whose items are whole. Returns a branch if its sections are still to be decided.
   std::optional<Branch> offerSolution(double gap, Effort effort);
-  void offerCells(bool fixedOnly, Effort effort);
+  // Proves that there is no list if the items that must be listed have no order, whatever the others are.
+  void tryPins(Effort effort);
+  void offerCells(bool fixedOnly, bool decisive, Effort effort);
   Step descend(const Branch& branch, Effort effort);
   // False if the child holds only lists that others dominate.
   bool enter(const Branch& branch, bool above, Effort effort);
@@ -89,7 +91,7 @@ class Tree {
   Relaxation *root_ = nullptr, *core_ = nullptr;
 
   Layout layout_ = Layout::WholeList;  // The finest that has been tried. It may have been too large to use.
-  bool ordered_ = false, strengthened_ = false, rootSolved_ = false, inPass_ = false;
+  bool ordered_ = false, strengthened_ = false, pinsTried_ = false, rootSolved_ = false, inPass_ = false;
   double rootBound_ = 0, delta_ = 0;
   int misjudged_ = 0, turns_ = 0;
   double placementWork_ = 0;  // The most that is spent on the order of one set.
