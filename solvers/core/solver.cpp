@@ -125,7 +125,7 @@ void Solver::exact(const Task& task, Effort effort) {
   const List filled = offerFill({}, forHeuristic(program, effort));
   tree_.strengthen(effort);
   std::optional<Tabu> tabu;
-  double tabuShare = 0.5;
+  double tabuShare = incumbent_.gap() > 0.02 ? 0.5 : 0.1;
   for (bool heuristicsTried = false; !incumbent_.settled(); turn *= 2) {
     const bool isLong = effort.work() - begun > kLongWork;
     const auto allowed = [&] { return incumbent_.found() ? effort : withoutList; };

@@ -142,6 +142,9 @@ bool Placement::prepare(const Program& program, const List& list, const Assessme
     assignments_.resize(k + 1);
     assignments_[0].reset(values_, weights_);
     openToItem_.resize(k);
+    sortingRuns_ = widest_ == 1 && std::ranges::min(deadlines_) == k - 1 && std::ranges::is_sorted(program.discount, std::greater{});
+    borders_ = 0;
+    for (const Limit& limit : limits_) borders_ |= limit.mask ^ (limit.mask << 1U);
   }
   effort.spend(500 + program.rowCount() + k * (80 + 20.0 * count(limits_) + 2.0 * count(kinds_)));
   return true;
@@ -241,6 +244,13 @@ void Placement::findOpenRanks(int filled) {
     }
     work_ += 10 + 2 * count(kinds_);
   }
+  // A run of ranks that no rule tells apart has its items in the order of merit.
+  RankMask run = 0;
+  int last = -1;
+  if (filled > 0 && sortingRuns_) {
+    run = from(filled) & ~from(std::countr_zero(borders_ & from(filled)));
+    last = kinds_[kindAt_[filled - 1]].members[kinds_[kindAt_[filled - 1]].placed - 1].number;
+  }
   for (int number = 0; number < count(kinds_); ++number) {
     const Kind& kind = kinds_[number];
     RankMask open = openToKind_[number];
@@ -248,6 +258,7 @@ void Placement::findOpenRanks(int filled) {
       if (const int before = place - kind.cap; before >= 0) {
         open &= from(std::countr_zero(openToItem_[kind.members[before].number]) + kind.window);
       }
+      if (kind.members[place].number < last) open &= ~run;
       openToItem_[kind.members[place].number] = open & ~from(kind.members[place].deadline + 1);
       open &= open - 1;
     }
@@ -279,7 +290,7 @@ bool Placement::canSucceed(int filled) {
 const std::string& Placement::stateAfter(int rank) {
   state_.clear();
   for (const Kind& kind : kinds_) append(state_, kind.placed);
-  for (int before = std::max(0, rank + 2 - widest_); before <= rank; ++before) append(state_, kindAt_[before]);
+  for (int before = std::max(0, rank + 2 - std::max(widest_, 2)); before <= rank; ++before) append(state_, kindAt_[before]);
   for (int number = 0; number < count(limits_); ++number) {
     const Limit& limit = limits_[number];
     if (limit.places > 0 || !program_->isHard(*limit.row)) append(state_, sums_[(rank + 1) * limits_.size() + number]);
@@ -374,7 +385,7 @@ bool Placement::offerBest(const Program& program, List set, Incumbent& incumbent
     mostCost_ = plainObjective_ - incumbent.cutoff();
     if (mostCost_ <= 0) return true;
     const bool brief = program.discount.empty() || !incumbent.found();
-    const Effort first = effort.atMost(50.0 * program.k * (20 + count(limits_)));
+    const Effort first = effort.share(0.25).atMost(50.0 * program.k * (20 + count(limits_)));
     Result result = search(Preference::Merit, incumbent.recheck(), brief ? first : effort);
     if (result == Result::OutOfEffort) result = search(Preference::Urgency, incumbent.recheck(), effort);
     if (result != Result::Found) return result == Result::None;

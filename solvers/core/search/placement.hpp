@@ -75,7 +75,8 @@ class Placement {
   double mostCost_ = 0;                 // An order must lose less than this.
   double work_ = 0;                     // Not yet reported.
 
-  bool assigning_ = false;
+  bool assigning_ = false, sortingRuns_ = false;
+  RankMask borders_ = 0;  // The ranks that some rule tells from the one before.
   std::vector<double> values_, weights_;  // Of the assignment. They are 0 unless the weight of a rank can matter.
   double bestWorth_ = 0;
   std::vector<Assignment> assignments_;  // With each number of ranks filled.

@@ -37,7 +37,9 @@ void Tree::reset(const Program& program, Incumbent& incumbent, Effort effort) {
   }
   ordered_ = program.hasOrder();
   strengthened_ = pinsTried_ = false;
-  placementWork_ = kFirstPlacementWork + 300.0 * program.k;
+  // Without windows, sections decide an order sooner than a search for it.
+  const double nodeWork = program.matrix->rankSets.empty() ? 300 : program.hasWindows() ? 4000 : 100;
+  placementWork_ = (program.hasWindows() ? kFirstPlacementWork : 0.3 * kFirstPlacementWork) + nodeWork * program.k;
   layout_ = Layout::WholeList;
   formulation_.reset(program, effort);
   begin();
@@ -53,8 +55,8 @@ void Tree::begin() {
 }
 
 Layout Tree::dueLayout() const {
-  if (misjudged_ >= kSetsBeforeRanks) return Layout::Ranks;
-  return misjudged_ > 0 && !program_->matrix->rankSets.empty() ? std::max(layout_, Layout::Sections) : layout_;
+  if (misjudged_ > 0 && layout_ == Layout::WholeList && !program_->matrix->rankSets.empty()) return Layout::Sections;
+  return misjudged_ >= kSetsBeforeRanks ? Layout::Ranks : layout_;
 }
 
 void Tree::refine(Effort effort) {
@@ -116,11 +118,11 @@ bool Tree::solveRoot(Effort effort) {
     if (state != State::Solved) break;
     double magnitude = 0;
     for (const Part& part : formulation_.parts()) magnitude += std::abs(root_->cost(part.variable)) * part.x;
-    const double delta = kFirstDelta * magnitude / program_->k;
-    delta_ = std::max({delta_, delta, root_->gainFromFractions()});
+    firstDelta_ = kFirstDelta * magnitude / program_->k;
+    delta_ = std::max({delta_, firstDelta_, root_->gainFromFractions()});
     if (program_->discount.empty() || turns_ >= kMostTurns) break;
     // Ever shorter moves keep the tangent from swinging between two solutions.
-    rootSolved_ = !formulation_.turnTangent(*root_, 2.0 / (2 + turns_++), kLeastTurn * delta, effort);
+    rootSolved_ = !formulation_.turnTangent(*root_, 2.0 / (2 + turns_++), kLeastTurn * firstDelta_, effort);
   }
   return true;
 }
@@ -217,6 +219,13 @@ void Tree::offerCells(bool fixedOnly, bool decisive, Effort effort) {
 
 bool Tree::isExact() const { return !program_->discount.empty() && formulation_.layout() == Layout::Ranks; }
 
+// A set counts for more if the sets between its bound and the incumbent must be many.
+void Tree::misjudge(bool decided) {
+  if (nodeBound_ <= threshold()) return;
+  const bool far = incumbent_->found() && !program_->discount.empty() && nodeBound_ - incumbent_->objective() > 2 * firstDelta_;
+  misjudged_ += far ? kSetsBeforeRanks : decided ? 1 : kSetsBeforeRanks / 3;
+}
+
 void Tree::tryPins(Effort effort) {
   List pinned;
   for (const Item item : list_) {
@@ -246,13 +255,13 @@ std::optional<Branch> Tree::offerSolution(double gap, Effort effort) {
     if (!ordered_) {
       if (!program_->discount.empty()) program_->sort(list_);
       incumbent_->offer(list_, effort);
-      misjudged_ += !program_->discount.empty() && nodeBound_ > threshold() ? 1 : 0;
+      if (!program_->discount.empty()) misjudge(true);
       return std::nullopt;
     }
     if (list_ != undecided_) {
       const bool decided = placement_.offerBest(*program_, list_, *incumbent_, effort.atMost(placementWork_));
       leaveOut(std::min(nodeBound_, incumbent_->cutoff()));
-      misjudged_ += nodeBound_ > threshold() ? (decided ? 1 : kSetsBeforeRanks / 3) : 0;
+      misjudge(decided);
       if (misjudged_ < 40 || misjudged_ % 500 == 0) TRACE("%.0f  set %d decided %d node %.6f inc %.6f rows %d nodes %d", effort.work(), misjudged_, decided, nodeBound_, incumbent_->objective(), core_->rows(), nodes_);
       if (!incumbent_->found() && !std::exchange(pinsTried_, true)) tryPins(effort);
       if (decided) return std::nullopt;

@@ -72,6 +72,8 @@ class Tree {
   void fixByReducedCost(double bound);
   // Offers the solution, whose items are whole. Returns a branch if its sections are still to be decided.
   std::optional<Branch> offerSolution(double gap, Effort effort);
+  // Takes note of a set that did not reach its bound.
+  void misjudge(bool decided);
   // Proves that there is no list if the items that must be listed have no order, whatever the others are.
   void tryPins(Effort effort);
   void offerCells(bool fixedOnly, bool decisive, Effort effort);
@@ -92,7 +94,7 @@ class Tree {
 
   Layout layout_ = Layout::WholeList;  // The finest that has been tried. It may have been too large to use.
   bool ordered_ = false, strengthened_ = false, pinsTried_ = false, rootSolved_ = false, inPass_ = false;
-  double rootBound_ = 0, delta_ = 0;
+  double rootBound_ = 0, delta_ = 0, firstDelta_ = 0;
   int misjudged_ = 0, turns_ = 0;
   double placementWork_ = 0;  // The most that is spent on the order of one set.
   List undecided_;            // The last set for which that was not enough.
