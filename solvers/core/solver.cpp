@@ -17,13 +17,13 @@ constexpr double kFirstTurn = 4e5, kFirstKnapsackWork = 3e4;
 // A search is long once it has done this much.
 constexpr double kLongWork = 3e6;
 // The heuristics' tabu search ends after this many moves without a gain.
-constexpr int kHeuristicPatience = 3;
+constexpr int kHeuristicPatience = 6;
 constexpr double kOrderingWork = 4e6;
 
 // What a heuristic may do whatever the limits: a few passes over the program.
-Effort forHeuristic(const Program& program, Effort effort) {
-  return effort.atLeast(3 * kLeastWork + 100.0 * program.n() + 20.0 * count(program.matrix->entries));
-}
+double heuristicWork(const Program& program) { return kLeastWork + 100.0 * program.n() + 20.0 * count(program.matrix->entries); }
+
+Effort forHeuristic(const Program& program, Effort effort) { return effort.atLeast(heuristicWork(program)); }
 
 }  // namespace
 
@@ -68,6 +68,11 @@ List Solver::offerFill(const FillOptions& options, Effort effort) {
   return list;
 }
 
+void Solver::repair(const List& list, std::span<const double> promise, Effort effort) {
+  if (incumbent_.settled() || effort.over()) return;
+  Tabu(*program_, list, promise, effort).search(incumbent_, effort.atMost(heuristicWork(*program_)), kHeuristicPatience);
+}
+
 void Solver::greedy(Effort effort) {
   const Program& program = *program_;
   effort = forHeuristic(program, effort);
@@ -78,7 +83,7 @@ void Solver::greedy(Effort effort) {
     for (Item item{0}; item < program.n(); ++item) lightness[item] = -program.weight(item);
     if (List lightest = offerFill({.preference = lightness}, effort); count(lightest) > count(list)) list = lightest;
   }
-  Tabu(program, list, program.values, effort).search(incumbent_, effort, kHeuristicPatience);
+  repair(list, program.values, effort);
 }
 
 void Solver::lagrangian(Tree& tree, Effort effort) {
@@ -88,7 +93,7 @@ void Solver::lagrangian(Tree& tree, Effort effort) {
   if (incumbent_.settled()) return;
   const std::vector<double> promise = tree.promise();
   const List list = offerFill({.preference = promise}, effort);
-  Tabu(*program_, list, promise, effort).search(incumbent_, effort, kHeuristicPatience);
+  repair(list, promise, effort);
 }
 
 void Solver::turnOfTree(Effort effort, double knapsackWork) {
@@ -115,36 +120,38 @@ void Solver::exact(const Task& task, Effort effort) {
   if (incumbent_.settled()) return;
 
   const Effort withoutList = effort.share(task.shareWithoutList);
-  const double begun = effort.work(), early = withoutList.left() / 8;
-  double turn = std::clamp(early, kLeastWork, kFirstTurn) + 100.0 * program.n();
+  const double begun = effort.work();
+  // The heuristics' work is kept back for them.
+  double reserved = 2 * heuristicWork(program), turn = kFirstTurn + 100.0 * program.n();
+  const auto allowed = [&] { return incumbent_.found() ? effort : withoutList; };
+  const auto nextTurn = [&](double work) { return allowed().atMost(std::min(work, std::max(allowed().left() - reserved, kLeastWork))); };
   tree_.reset(program, incumbent_, effort);
-  turnOfTree(withoutList.atMost(turn), kFirstKnapsackWork + 20.0 * program.n());
+  turnOfTree(nextTurn(turn), kFirstKnapsackWork + 20.0 * program.n());
   if (incumbent_.settled()) return;
 
   boundByBestItems();
   const List filled = offerFill({}, forHeuristic(program, effort));
   tree_.strengthen(effort);
   std::optional<Tabu> tabu;
-  double tabuShare = incumbent_.gap() > 0.02 ? 0.5 : 0.1;
-  for (bool heuristicsTried = false; !incumbent_.settled(); turn *= 2) {
+  for (double tabuShare = incumbent_.gap() > 0.02 ? 0.5 : 0.1; !incumbent_.settled(); turn *= 2) {
     const bool isLong = effort.work() - begun > kLongWork;
-    const auto allowed = [&] { return incumbent_.found() ? effort : withoutList; };
-    if (!heuristicsTried && (isLong || effort.work() - begun >= early || allowed().over())) {
-      heuristicsTried = true;
-      greedy(allowed());
-      lagrangian(helper().tree_, allowed());
+    if (reserved > 0 && (isLong || effort.left() < reserved + kLeastWork || allowed().over())) {
+      reserved = 0;
+      greedy(effort);
+      lagrangian(helper().tree_, effort);
     }
     if (allowed().over() || (isLong && incumbent_.gap() < task.goodGap)) return;
     const double before = incumbent_.objective();
     if (!tabu || (incumbent_.found() && tabu->best() < before - 0.02 * std::abs(before))) {
-      tabu.emplace(program, incumbent_.found() ? incumbent_.list() : filled, tree_.promise(), effort);
+      const List& start = incumbent_.found() ? incumbent_.list() : tree_.sketch().empty() ? filled : tree_.sketch();
+      tabu.emplace(program, start, tree_.promise(), effort);
     }
-    tabu->search(incumbent_, allowed().atMost(tabuShare * turn), std::numeric_limits<int>::max() / 32);
+    tabu->search(incumbent_, nextTurn(tabuShare * turn), std::numeric_limits<int>::max());
     TRACE("%.0f tabu %.6f -> %.6f bound %.6f", effort.work(), before, incumbent_.objective(), incumbent_.bound());
     // Its share follows its success, and the gap that is left for it to close.
-    const bool useful = incumbent_.objective() > before || incumbent_.gap() > 0.01;
+    const bool useful = incumbent_.objective() > before || incumbent_.gap() > 0.02;
     tabuShare = useful ? std::min(2 * tabuShare, 1.0) : std::max(0.5 * tabuShare, 0.05);
-    if (!incumbent_.settled()) turnOfTree(allowed().atMost(turn), 0.75 * turn);
+    if (!incumbent_.settled()) turnOfTree(nextTurn(turn), 0.75 * turn);
   }
 }
 

@@ -38,6 +38,8 @@ class Solver {
  private:
   void exact(const Task& task, Effort effort);
   void turnOfTree(Effort effort, double knapsackWork);
+  // A short tabu search, which starts from this list however short or invalid.
+  void repair(const List& list, std::span<const double> promise, Effort effort);
   void greedy(Effort effort);
   void lagrangian(Tree& tree, Effort effort);
   // Offers a fill, and returns it.

@@ -284,7 +284,7 @@ void Tabu::search(Incumbent& incumbent, Effort effort, int patience) {
       if (best_ == objective) idle = 0;
     }
     effort.spend(std::exchange(work_, 0) + 100);
-    if (incumbent.settled() || effort.over() || (idle >= patience && (best_ > -kInfinity || idle >= 20 * patience)))
+    if (incumbent.settled() || effort.over() || (idle >= patience && best_ > -kInfinity))
       return;
     Move best;
     const int offset = random(program_.k);

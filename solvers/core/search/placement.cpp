@@ -50,7 +50,7 @@ void Placement::findLimits(const List& list) {
   for (RowId id{0}; id < program.rowCount(); ++id) {
     const Row& row = program.rows[id];
     if (!row.ordered() || keys_[id] <= row.limit || program.isOff(row)) continue;
-    Limit limit{&row, {}, {}, {}, row.window > 0 ? 0 : program.ranksOf(row).size, 0, 0};
+    Limit limit{&row, {}, {}, {}, {}, row.window > 0 ? 0 : program.ranksOf(row).size, 0, 0};
     // A window's coefficients are these two, whether or not the set has both.
     if (row.window > 0) limit.coefficients = {0, 1};
     for (Rank rank{0}; rank < program.k; ++rank) {
@@ -91,20 +91,13 @@ void Placement::findKinds(const List& list, bool keepingWeights) {
     kind->members.push_back({list[rank], count(values_), deadlines_[rank]});
     values_.push_back(program.values[list[rank]]);
   }
-  for (Kind& kind : kinds_) {
-    for (int number = 0; number < count(limits_); ++number) {
-      const Row& row = *limits_[number].row;
-      if (row.window == 0 || kind.grades[number] == 0 || !program.isHard(row) || row.limit < 1) continue;
-      const int cap = static_cast<int>(row.limit + limits_[number].tolerance);
-      if (1.0 * row.window * kind.cap > 1.0 * kind.window * cap) std::tie(kind.window, kind.cap) = std::pair(row.window, cap);
+  for (int number = 0; number < count(kinds_); ++number) {
+    std::vector<Member>& members = kinds_[number].members;
+    for (int place = count(members) - 1; place > 0; --place) {
+      members[place - 1].deadline = std::min(members[place - 1].deadline, members[place].deadline - 1);
     }
-    // A member must leave room for those that follow it.
-    for (int place = count(kind.members) - 1; place > 0; --place) {
-      for (const auto& [steps, ahead] : {std::pair(1, 1), std::pair(kind.cap, kind.window)}) {
-        if (place < steps) continue;
-        int& deadline = kind.members[place - steps].deadline;
-        deadline = std::max(std::min(deadline, kind.members[place].deadline - ahead), -1);
-      }
+    for (int limit = 0; limit < count(limits_); ++limit) {
+      if (limits_[limit].row->window > 0 && kinds_[number].grades[limit] == 1) limits_[limit].kinds.push_back(number);
     }
   }
 }
@@ -212,37 +205,63 @@ double Placement::leastExcess(int number, int filled) const {
   return next + row.window * ((members - 1) / cap) < k || filled < row.window ? sum : sum + 1;
 }
 
-void Placement::findOpenRanks(int filled) {
+// At best the row's places take the least coefficients. Any other item would displace the greatest of those, and one
+// of those that stayed outside would let in the next.
+void Placement::narrowBySum(int number, int filled) {
+  const Limit& limit = limits_[number];
+  int grade = 0, places = limit.places;
+  while (places > limit.left[grade]) places -= limit.left[grade++];
+  const double spare = -leastExcess(number, filled), inside = limit.coefficients[grade] + spare;
+  for (places -= limit.left[grade]; places == 0 && grade < count(limit.left);) {
+    places -= ++grade < count(limit.left) ? limit.left[grade] : 0;
+  }
+  const double outside = grade < count(limit.left) ? limit.coefficients[grade] - spare : kInfinity;
+  if (limit.coefficients.back() <= inside && limit.coefficients.front() >= outside) return;
+  for (int kind = 0; kind < count(kinds_); ++kind) {
+    const double coefficient = limit.coefficients[kinds_[kind].grades[number]];
+    if (coefficient > inside) openToKind_[kind] &= ~limit.mask;
+    if (coefficient < outside) openToKind_[kind] &= limit.mask;
+  }
+  work_ += 2 * count(kinds_);
+}
+
+// The members take their turns a window apart, which gives each turn a first rank and a last.
+bool Placement::narrowByWindow(const Limit& limit) {
+  const int window = limit.row->window, cap = static_cast<int>(std::max(limit.row->limit + limit.tolerance, 1.0));
+  std::array<RankMask, Assignment::kMostRanks> turns;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  RankMask any = 0, all = 0;
+  int size = 0;
+  for (const int kind : limit.kinds) {
+    for (const Member& member : std::span(kinds_[kind].members).subspan(kinds_[kind].placed)) {
+      any |= openToItem_[member.number];
+      turns[size++] = ~from(static_cast<int>(std::bit_width(openToItem_[member.number])));
+    }
+  }
+  std::sort(turns.begin(), turns.begin() + size);
+  for (int turn = size - 1; turn >= 0; --turn) {
+    turns[turn] &= turn + cap < size ? any & ~from(static_cast<int>(std::bit_width(turns[turn + cap])) - window) : any;
+  }
+  for (int turn = 0; turn < size; ++turn) {
+    const int placed = count(limit.ranks) + turn - cap;
+    if (placed >= 0) turns[turn] &= from((turn < cap ? limit.ranks[placed] : std::countr_zero(turns[turn - cap])) + window);
+    if (turns[turn] == 0) return false;
+    all |= turns[turn];
+  }
+  for (const int kind : limit.kinds) {
+    const std::span<const Member> members = std::span(kinds_[kind].members).subspan(kinds_[kind].placed);
+    for (int place = 0; place < count(members); ++place) {
+      const int last = static_cast<int>(std::bit_width(turns[size - count(members) + place]));
+      openToItem_[members[place].number] &= all & from(std::countr_zero(turns[place])) & ~from(last);
+    }
+  }
+  work_ += 15 * size;
+  return true;
+}
+
+bool Placement::findOpenRanks(int filled) {
   openToKind_.assign(kinds_.size(), from(filled));
   for (int number = 0; number < count(limits_); ++number) {
-    const Limit& limit = limits_[number];
-    const Row& row = *limit.row;
-    if (!program_->isHard(row) || (row.window > 0 ? limit.left[1] == 0 : limit.places == 0)) continue;
-    RankMask open = ~RankMask{0};
-    double inside = kInfinity, outside = -kInfinity;
-    if (row.window > 0) {
-      const int cap = static_cast<int>(std::max(row.limit + limit.tolerance, 1.0));
-      if (count(limit.ranks) < cap) continue;
-      open = from(limit.ranks[count(limit.ranks) - cap] + row.window);
-    } else {
-      // At best the row's places take the least coefficients. Any other item would displace the greatest of those,
-      // and one of those that stayed outside would let in the next.
-      int grade = 0, places = limit.places;
-      while (places > limit.left[grade]) places -= limit.left[grade++];
-      const double spare = -leastExcess(number, filled);
-      inside = limit.coefficients[grade] + spare;
-      for (places -= limit.left[grade]; places == 0 && grade < count(limit.left);) {
-        places -= ++grade < count(limit.left) ? limit.left[grade] : 0;
-      }
-      outside = grade < count(limit.left) ? limit.coefficients[grade] - spare : kInfinity;
-    }
-    for (int kind = 0; kind < count(kinds_); ++kind) {
-      const double coefficient = limit.coefficients[kinds_[kind].grades[number]];
-      if (coefficient == 1) openToKind_[kind] &= open;
-      if (coefficient > inside) openToKind_[kind] &= ~limit.mask;
-      if (coefficient < outside) openToKind_[kind] &= limit.mask;
-    }
-    work_ += 10 + 2 * count(kinds_);
+    if (limits_[number].places > 0 && program_->isHard(*limits_[number].row)) narrowBySum(number, filled);
   }
   // A run of ranks that no rule tells apart has its items in the order of merit.
   RankMask run = 0;
@@ -255,14 +274,14 @@ void Placement::findOpenRanks(int filled) {
     const Kind& kind = kinds_[number];
     RankMask open = openToKind_[number];
     for (int place = kind.placed; place < count(kind.members); ++place) {
-      if (const int before = place - kind.cap; before >= 0) {
-        open &= from(std::countr_zero(openToItem_[kind.members[before].number]) + kind.window);
-      }
       if (kind.members[place].number < last) open &= ~run;
       openToItem_[kind.members[place].number] = open & ~from(kind.members[place].deadline + 1);
       open &= open - 1;
     }
   }
+  return std::ranges::all_of(limits_, [&](const Limit& limit) {
+    return limit.row->window == 0 || limit.left[1] == 0 || !program_->isHard(*limit.row) || narrowByWindow(limit);
+  });
 }
 
 bool Placement::canSucceed(int filled) {
@@ -280,7 +299,7 @@ bool Placement::canSucceed(int filled) {
   const auto late = [&](const Kind& kind) { return kind.placed < count(kind.members) && kind.members[kind.placed].deadline < filled; };
   if (cost >= mostCost_ || std::ranges::any_of(kinds_, late)) return false;
   if (!assigning_) return true;
-  findOpenRanks(filled);
+  if (!findOpenRanks(filled)) return false;
   work_ += 10 * program_->k;
   Assignment& assignment = assignments_[filled];
   if (filled > 0) assignment = assignments_[filled - 1];

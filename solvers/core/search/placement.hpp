@@ -36,7 +36,6 @@ class Placement {
     std::vector<Member> members;  // By merit, and by deadline too.
     std::vector<int> grades;      // For each limit, which of its coefficients these items have.
     double weight;                // Of the ranks that they may take, or -1 for any.
-    int window = 1, cap = 1;      // The tightest hard window that they are in.
     int placed = 0;
   };
 
@@ -46,6 +45,7 @@ class Placement {
     std::vector<double> coefficients;  // Distinct, and rising.
     std::vector<int> left;             // How many items with each are still to be placed.
     std::vector<int> ranks;            // Of the members placed, for a window.
+    std::vector<int> kinds;            // Its members, for a window.
     int places;                        // The row's ranks that are still empty.
     RankMask mask;                     // All its ranks.
     double tolerance;
@@ -59,9 +59,11 @@ class Placement {
   void listChoices(int rank, Preference preference);
   void place(int kind, int rank);
   void takeBack(int rank);
-  // These three look ahead from the point at which so many ranks are filled.
+  bool narrowByWindow(const Limit& limit);
+  // These four look ahead from the point at which so many ranks are filled.
   [[nodiscard]] double leastExcess(int number, int filled) const;
-  void findOpenRanks(int filled);
+  void narrowBySum(int number, int filled);
+  bool findOpenRanks(int filled);
   bool canSucceed(int filled);
   const std::string& stateAfter(int rank);
 

@@ -37,6 +37,7 @@ void Tree::reset(const Program& program, Incumbent& incumbent, Effort effort) {
   }
   ordered_ = program.hasOrder();
   strengthened_ = pinsTried_ = false;
+  sketch_.clear();
   // Without windows, sections decide an order sooner than a search for it.
   const double nodeWork = program.matrix->rankSets.empty() ? 300 : program.hasWindows() ? 4000 : 100;
   placementWork_ = (program.hasWindows() ? kFirstPlacementWork : 0.3 * kFirstPlacementWork) + nodeWork * program.k;
@@ -228,10 +229,10 @@ void Tree::misjudge(bool decided) {
 
 void Tree::tryPins(Effort effort) {
   List pinned;
-  for (const Item item : list_) {
-    const auto needs = [&](Membership own) { return program_->needsItem(own.row); };
-    if (std::ranges::any_of(program_->memberships(item), needs)) pinned.push_back(item);
-  }
+  const auto needed = [&](Item item) {
+    return std::ranges::any_of(program_->memberships(item), [&](Membership own) { return program_->needsItem(own.row); });
+  };
+  std::ranges::copy_if(list_, std::back_inserter(pinned), needed);
   if (pinned.empty()) return;
   std::ranges::sort(pinned);
   const Program relaxed = program_->withoutObjective().restrictedTo(pinned, program_->k - count(pinned));
@@ -241,6 +242,8 @@ void Tree::tryPins(Effort effort) {
   List all(program_->k);
   std::iota(all.begin(), all.end(), Item{0});
   if (placement_.offerBest(relaxed, all, any, effort.atMost(placementWork_)) && !any.found()) incumbent_->lowerBound(-kInfinity);
+  std::ranges::copy_if(list_, std::back_inserter(pinned), [&](Item item) { return !needed(item); });
+  for (const Item place : any.list()) sketch_.push_back(pinned[place]);
 }
 
 std::optional<Branch> Tree::offerSolution(double gap, Effort effort) {

@@ -37,6 +37,8 @@ class Tree {
   [[nodiscard]] const Relaxation& root() const { return *root_; }
   [[nodiscard]] double rootBound() const { return rootBound_; }
   [[nodiscard]] const Formulation& formulation() const { return formulation_; }
+  // A list to repair, in which the items that must be listed keep their rules. Empty if none is known.
+  [[nodiscard]] const List& sketch() const { return sketch_; }
   // For each item, how much the root gains by listing it. Those in its solution come first, in the order of their
   // amounts.
   [[nodiscard]] std::vector<double> promise() const;
@@ -105,7 +107,7 @@ class Tree {
   double threshold_ = 0;  // The pass looks only for lists above this.
   double leftOut_ = 0, nodeBound_ = 0;
   int nodes_ = 0;
-  List list_;
+  List list_, sketch_;
 };
 
 }  // namespace curiopt
