@@ -96,11 +96,16 @@ void Solver::lagrangian(Tree& tree, Effort effort) {
   repair(list, promise, effort);
 }
 
-void Solver::turnOfTree(Effort effort, double knapsackWork) {
+void Solver::turnOfTree(Effort effort) {
   if (!tree_.solveRoot(effort)) return;
-  if (std::isnan(multiplier_)) multiplier_ = std::max(tree_.root().price(kBudgetRow), 0.0);
-  if (!incumbent_.settled() && Knapsack::applies(*program_)) {
-    knapsack_.search(*program_, tree_, incumbent_, effort.atMost(knapsackWork));
+  if (std::isnan(multiplier_)) {
+    multiplier_ = std::max(tree_.root().price(kBudgetRow), 0.0);
+    withKnapsack_ = !incumbent_.settled() && Knapsack::applies(*program_);
+    if (withKnapsack_) knapsack_.reset(*program_, tree_, incumbent_, effort);
+    withKnapsack_ = withKnapsack_ && knapsack_.search(effort.atMost(kFirstKnapsackWork + 20.0 * program_->n()));
+  } else if (withKnapsack_) {
+    // Where the tree has not lowered the bound, it is unlikely to.
+    withKnapsack_ = knapsack_.search(effort.share(tree_.rootBound() - incumbent_.bound() > 1e-7 * std::abs(incumbent_.bound()) ? 0.3 : 0.9));
   }
   tree_.search(effort);
 }
@@ -126,7 +131,7 @@ void Solver::exact(const Task& task, Effort effort) {
   const auto allowed = [&] { return incumbent_.found() ? effort : withoutList; };
   const auto nextTurn = [&](double work) { return allowed().atMost(std::min(work, std::max(allowed().left() - reserved, kLeastWork))); };
   tree_.reset(program, incumbent_, effort);
-  turnOfTree(nextTurn(turn), kFirstKnapsackWork + 20.0 * program.n());
+  turnOfTree(nextTurn(turn));
   if (incumbent_.settled()) return;
 
   boundByBestItems();
@@ -146,18 +151,19 @@ void Solver::exact(const Task& task, Effort effort) {
       const List& start = incumbent_.found() ? incumbent_.list() : tree_.sketch().empty() ? filled : tree_.sketch();
       tabu.emplace(program, start, tree_.promise(), effort);
     }
-    tabu->search(incumbent_, nextTurn(tabuShare * turn), std::numeric_limits<int>::max());
+    tabu->search(incumbent_, nextTurn(withKnapsack_ ? kLeastWork : tabuShare * turn), std::numeric_limits<int>::max());
     TRACE("%.0f tabu %.6f -> %.6f bound %.6f", effort.work(), before, incumbent_.objective(), incumbent_.bound());
     // Its share follows its success, and the gap that is left for it to close.
     const bool useful = incumbent_.objective() > before || incumbent_.gap() > 0.02;
     tabuShare = useful ? std::min(2 * tabuShare, 1.0) : std::max(0.5 * tabuShare, 0.05);
-    if (!incumbent_.settled()) turnOfTree(nextTurn(turn), 0.75 * turn);
+    if (!incumbent_.settled()) turnOfTree(nextTurn(turn));
   }
 }
 
 Solution Solver::solve(const Program& program, const Task& task, Effort effort) {
   program_ = &program;
   multiplier_ = kNaN;
+  withKnapsack_ = false;
   effort = effort.atLeast(kLeastWork);
   incumbent_.reset(program, task.anyList);
   if (!task.start.empty() || program.k == 0) incumbent_.offer(task.start, effort);

@@ -37,7 +37,7 @@ class Solver {
 
  private:
   void exact(const Task& task, Effort effort);
-  void turnOfTree(Effort effort, double knapsackWork);
+  void turnOfTree(Effort effort);
   // A short tabu search, which starts from this list however short or invalid.
   void repair(const List& list, std::span<const double> promise, Effort effort);
   void greedy(Effort effort);
@@ -53,6 +53,7 @@ class Solver {
   Knapsack knapsack_;
   Placement placement_;
   double multiplier_ = 0;
+  bool withKnapsack_ = false;
   std::unique_ptr<Solver> helper_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 namespace curiopt {
 namespace {
@@ -31,6 +32,7 @@ void Knapsack::Front::clear() {
   lowest = 0;
   starts = {0, 1};
   leastLosses = {0};
+  items.clear();
 }
 
 void Knapsack::takeBase(const Tree& tree, Effort effort) {
@@ -57,11 +59,14 @@ void Knapsack::takeBase(const Tree& tree, Effort effort) {
   baseValue_ = 0;
   double heaviest = 0, dearest = 0;
   for (Item item{0}; item < program.n(); ++item) {
-    const double margin = root.margin(item);
-    base_[item] = margin > 0 ? 1 : 0;
-    if (margin <= -gap()) continue;
-    if (margin < gap()) changes_[base_[item]].push_back({std::abs(margin), item});
-    if (margin > 0) {
+    const bool inside = root.x(item) > 0.5;
+    double loss = inside ? root.margin(item) : -root.margin(item);
+    // Ordered by their rounding errors, the first items would all have like weights.
+    if (loss < kTolerance * std::abs(bound_)) loss = 0;
+    base_[item] = inside ? 1 : 0;
+    if (loss >= gap() && !inside) continue;
+    if (loss < gap()) changes_[base_[item]].push_back({loss, item});
+    if (inside) {
       --needed_;
       room_ -= eased(program.weight(item));
       baseValue_ += program.worth(item, Rank{0});
@@ -73,7 +78,8 @@ void Knapsack::takeBase(const Tree& tree, Effort effort) {
   // A list's weight, value and loss are each summed from the base and a change to it: so many terms at most, of
   // which each addition loses at most half an epsilon of their magnitudes.
   const double terms = 3.0 * program.k + 2 * std::abs(needed_) + 4, error = terms * terms * kEpsilon;
-  room_ += error * heaviest + terms * kEpsilon * std::abs(room_);
+  roundingOfWeight_ = error * heaviest + terms * kEpsilon * std::abs(room_);
+  room_ += roundingOfWeight_;
   rounding_ = error * (dearest + 3 * std::abs(root.price(kBudgetRow)) * heaviest);
   // States whose values differ only by rounding are merged. That can lose this much for each item decided.
   const double slack = incumbent_->found() ? incumbent_->cutoff() - incumbent_->objective() : 0.0;
@@ -117,17 +123,44 @@ void Knapsack::offerBestPair(const Front& front, const Front& other, const State
 }
 
 // Every pair of states has been tried as it is, so a state is of use only with items to come.
-void Knapsack::setLossLimits(const Front& front, const Front& other) {
+void Knapsack::setLimits(const Front& front, const Front& other) {
   const auto cheapest = [&](int side) { return changes_[side].empty() ? kInfinity : changes_[side].front().loss; };
   const double adding = cheapest(0), removing = cheapest(1);
-  lossLimits_.assign(front.leastLosses.size() + 2, -kInfinity);
-  for (int place = 0; place < count(lossLimits_); ++place) {
+  limits_.assign(front.leastLosses.size() + 2, {});
+  for (int place = 0; place < count(limits_); ++place) {
     for (int surplus = other.lowest; surplus <= other.highest(); ++surplus) {
       const int lacking = needed_ - (front.lowest - 1 + place) - surplus;
       const double more = lacking > 0 ? lacking * adding : lacking < 0 ? -lacking * removing : adding + removing;
       const double loss = more + other.leastLosses[surplus - other.lowest];
-      if (loss < kInfinity) lossLimits_[place] = std::max(lossLimits_[place], gap() - loss);
+      if (loss < kInfinity) limits_[place].loss = std::max(limits_[place].loss, gap() - loss);
     }
+  }
+  if (front.size > 4 * (count(changes_[0]) + count(changes_[1]) + 64)) limitByExtremes(front, other);
+}
+
+// The items outside the front can at best add their lightest, and at best their most valuable.
+void Knapsack::limitByExtremes(const Front& front, const Front& other) {
+  List outside = other.items;
+  for (const auto& changes : changes_) std::ranges::transform(changes, std::back_inserter(outside), &Change::item);
+  std::vector<double> weights, values;
+  double room = room_ + roundingOfWeight_, value = incumbent_->objective() - baseValue_ - rounding_;
+  int inside = 0;
+  for (const Item item : outside) {
+    weights.push_back(eased(program_->weight(item)));
+    values.push_back(program_->worth(item, Rank{0}));
+    inside += base_[item];
+    room += base_[item] * weights.back();
+    value += base_[item] * values.back();
+  }
+  std::ranges::sort(weights);
+  std::ranges::sort(values, std::greater{});
+  for (int place = count(limits_) - 1, taken = 0; place >= 0; --place) {
+    const int wanted = inside + needed_ - (front.lowest - 1 + place);
+    for (; taken < std::min(wanted, count(outside)); ++taken) {
+      room -= weights[taken];
+      value -= values[taken];
+    }
+    limits_[place] = taken == wanted ? Limits{limits_[place].loss, room, value} : Limits{};
   }
 }
 
@@ -144,17 +177,18 @@ void Knapsack::extend(Front& front, const State& step, Item item) {
   for (int surplus = front.lowest - 1; surplus <= front.highest() + 1; ++surplus) {
     auto [kept, keptEnd] = span(surplus);
     auto [changed, changedEnd] = span(surplus - step.surplus);
-    const double limit = lossLimits_[surplus - front.lowest + 1];
+    const Limits limits = limits_[surplus - front.lowest + 1];
     double best = -kInfinity;
-    while (limit > 0 && (kept != keptEnd || changed != changedEnd)) {
+    while (limits.loss > 0 && (kept != keptEnd || changed != changedEnd)) {
       const bool change = kept == keptEnd || (changed != changedEnd && changed->weight + step.weight < kept->weight);
       const State state = change ? State{changed->weight + step.weight, changed->value + step.value,
                                          changed->loss + step.loss, surplus, changed->link}
                                  : *kept;
       ++(change ? changed : kept);
+      if (state.weight > limits.weight) break;
       if (state.value <= best) continue;
       best = state.value + tolerance_;
-      if (state.loss >= limit) continue;
+      if (state.loss >= limits.loss || state.value <= limits.value) continue;
       *next = state;
       if (change) {
         next->link = count(links_);
@@ -178,34 +212,44 @@ void Knapsack::extend(Front& front, const State& step, Item item) {
   }
 }
 
-void Knapsack::search(const Program& program, const Tree& tree, Incumbent& incumbent, Effort effort) {
+void Knapsack::reset(const Program& program, const Tree& tree, Incumbent& incumbent, Effort effort) {
   program_ = &program;
   incumbent_ = &incumbent;
   takeBase(tree, effort);
-  if (!incumbent.found()) return;
   links_.clear();
   for (Front& front : fronts_) front.clear();
-  offerBestPair(fronts_[0], fronts_[1], {}, Item{-1}, effort);
-  int decided = 0;
+  if (incumbent.found()) offerBestPair(fronts_[0], fronts_[1], {}, Item{-1}, effort);
+}
+
+bool Knapsack::search(Effort effort) {
+  const Program& program = *program_;
+  Incumbent& incumbent = *incumbent_;
+  if (!incumbent.found()) return false;
+  int decided = count(fronts_[0].items) + count(fronts_[1].items);
   while (fronts_[0].size > 0 && fronts_[1].size > 0 && !incumbent.settled()) {
-    const int side =
-        changes_[0].empty() || (!changes_[1].empty() && kCostlier(changes_[0][0], changes_[1][0])) ? 1 : 0;
-    if (changes_[side].empty() || changes_[side].front().loss >= gap()) break;
+    const auto cheapest = [&](int side) { return changes_[side].empty() ? kInfinity : changes_[side].front().loss; };
+    if (std::min(cheapest(0), cheapest(1)) >= gap()) break;
+    // Among equal losses, adding and removing take turns.
+    const int side = cheapest(0) == cheapest(1) ? decided / 2 % 2 : cheapest(1) < cheapest(0) ? 1 : 0;
     const int turn = fronts_[0].size > std::max(kStatesBeforeSecondFront, fronts_[1].size) ? 1 : 0;
     Front &front = fronts_[turn], &other = fronts_[1 - turn];
+    if (effort.over()) return true;
+    if (front.size > kMostStates || count(links_) > kMostLinks) return false;
     effort.spend(100 + 10.0 * front.size + other.size + count(front.starts) * count(other.starts));
-    if (effort.over() || front.size > kMostStates || count(links_) > kMostLinks) return;
     std::ranges::pop_heap(changes_[side], kCostlier);
     const auto [loss, item] = changes_[side].back();
     changes_[side].pop_back();
     const int sign = 1 - 2 * side;
     const State step{sign * eased(program.weight(item)), sign * program.worth(item, Rank{0}), loss, sign, -1};
     offerBestPair(front, other, step, item, effort);
-    setLossLimits(front, other);
+    front.items.push_back(item);
+    setLimits(front, other);
     extend(front, step, item);
     ++decided;
+    TRACE("%.0f  dp %d side %d loss %.3g gap %.3g fronts %d %d surplus %d..%d", effort.work(), decided, side, loss, gap(), fronts_[0].size, fronts_[1].size, front.lowest, front.highest());
   }
   incumbent.lowerBound(std::max(incumbent.objective(), unresolved_) + rounding_ + decided * tolerance_);
+  return false;
 }
 
 }  // namespace curiopt

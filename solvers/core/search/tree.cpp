@@ -37,6 +37,7 @@ void Tree::reset(const Program& program, Incumbent& incumbent, Effort effort) {
   }
   ordered_ = program.hasOrder();
   strengthened_ = pinsTried_ = false;
+  mostBlindBranches_ = 8;
   sketch_.clear();
   // Without windows, sections decide an order sooner than a search for it.
   const double nodeWork = program.matrix->rankSets.empty() ? 300 : program.hasWindows() ? 4000 : 100;
@@ -101,6 +102,7 @@ Tree::Bounded Tree::relax(Relaxation& relaxation, const Columns& columns, double
     } else if (state == State::Infeasible && relaxation.provesInfeasible(effort)) {
       return {-kInfinity, State::CutOff};
     } else if (state == State::Paused || std::exchange(restarted, true)) {
+      if (state != State::Paused) TRACE("failed state %d rows %d", (int)state, relaxation.rows());
       return {relaxation.bound(effort), state == State::Paused ? state : State::Failed};
     } else {
       relaxation.start();
@@ -173,9 +175,10 @@ void Tree::beginPass(Effort effort) {
   core_->restrict(*root_, kept_, taken_);
   effort.spend(300 + 4 * count(cells) + root_->rows() * (40 + count(kept_) + root_->rows()));
   waiting_.clear();
-  TRACE("%.0f pass thr %.6f cells %d taken %d lastnodes %d inc %.6f bound %.6f misj %d", effort.work(), threshold_, count(kept_), count(taken_), nodes_, incumbent_->objective(), incumbent_->bound(), misjudged_);
+  TRACE("%.0f pass thr %.6f cells %d taken %d lastnodes %d inc %.6f bound %.6f misj %d", effort.work(), threshold_, count(kept_), count(taken_), (int)nodes_, incumbent_->objective(), incumbent_->bound(), misjudged_);
   nodeBound_ = incumbent_->bound();
   nodes_ = 0;
+  blindBranches_ = 0;
   inPass_ = true;
 }
 
@@ -183,7 +186,10 @@ void Tree::endPass() {
   incumbent_->lowerBound(leftOut_);
   delta_ = kGrowth * std::max(delta_, rootBound_ - incumbent_->bound());
   // What was left out above the threshold lacked the effort, which the next pass must have.
-  if (leftOut_ > threshold()) placementWork_ *= 4;
+  if (leftOut_ > threshold()) {
+    placementWork_ *= 4;
+    mostBlindBranches_ *= 4;
+  }
   undecided_.clear();
   inPass_ = false;
 }
@@ -265,7 +271,7 @@ std::optional<Branch> Tree::offerSolution(double gap, Effort effort) {
       const bool decided = placement_.offerBest(*program_, list_, *incumbent_, effort.atMost(placementWork_));
       leaveOut(std::min(nodeBound_, incumbent_->cutoff()));
       misjudge(decided);
-      if (misjudged_ < 40 || misjudged_ % 500 == 0) TRACE("%.0f  set %d decided %d node %.6f inc %.6f rows %d nodes %d", effort.work(), misjudged_, decided, nodeBound_, incumbent_->objective(), core_->rows(), nodes_);
+      if (misjudged_ < 40 || misjudged_ % 500 == 0) TRACE("%.0f  set %d decided %d node %.6f inc %.6f rows %d nodes %d", effort.work(), misjudged_, decided, nodeBound_, incumbent_->objective(), core_->rows(), (int)nodes_);
       if (!incumbent_->found() && !std::exchange(pinsTried_, true)) tryPins(effort);
       if (decided) return std::nullopt;
       undecided_ = list_;
@@ -293,6 +299,8 @@ Tree::Step Tree::expand(Effort effort) {
       // The solution is whole, and has had its due. What is left of the node is all its other lists.
       if (!branch && core_->rows() < 300 && formulation_.exclude(columns_, *core_, isExact())) continue;
     }
+    // Branching without a solution to go by is slow, and a better incumbent may yet make it needless.
+    if (!branch && blindBranches_++ >= mostBlindBranches_) break;
     if (!branch) branch = Branching::onAnyCell(*core_);
     if (branch) return descend(*branch, effort);
     offerCells(true, true, effort);
@@ -310,6 +318,7 @@ Tree::Step Tree::descend(const Branch& branch, Effort effort) {
   const std::size_t before = core_->savedBytes();
   core_->save();
   effort.spend(200 + 0.03 * static_cast<double>(core_->savedBytes() - before));
+  if (std::getenv("BR")) TRACE("%*s node %.7f thr %.7f item %d var %d val %.0f up %d", count(waiting_), "", nodeBound_, threshold(), (int)branch.item, branch.variable, branch.value, branch.aboveFirst);
   waiting_.push_back({nodeBound_, branch});
   return enter(branch, branch.aboveFirst, effort) ? Step::Branched : Step::Closed;
 }

@@ -106,7 +106,8 @@ class Tree {
   std::vector<Node> waiting_;
   double threshold_ = 0;  // The pass looks only for lists above this.
   double leftOut_ = 0, nodeBound_ = 0;
-  int nodes_ = 0;
+  std::int64_t nodes_ = 0;
+  double blindBranches_ = 0, mostBlindBranches_ = 0;
   List list_, sketch_;
 };
 
