@@ -124,6 +124,14 @@ void Solver::exact(const Task& task, Effort effort) {
   }
   if (incumbent_.settled()) return;
 
+  if (program.vectors && !incumbent_.found() && std::ranges::any_of(program.rows, [&](const Row& row) { return program.isHard(row) && !program.isOff(row); })) {
+    // Whether there is a list is a linear question, and far quicker to settle as one.
+    Program linear = program;
+    linear.vectors.reset();
+    const Solution any = helper().solve(linear, {.anyList = true}, effort.share(0.25).atMost(kFirstTurn));
+    if (any.found()) incumbent_.offer(any.list, effort);
+    if (any.status == Status::Infeasible) return incumbent_.lowerBound(-kInfinity);
+  }
   const Effort withoutList = effort.share(task.shareWithoutList);
   const double begun = effort.work();
   // The heuristics' work is kept back for them.
@@ -138,12 +146,14 @@ void Solver::exact(const Task& task, Effort effort) {
   const List filled = offerFill({}, forHeuristic(program, effort));
   tree_.strengthen(effort);
   std::optional<Tabu> tabu;
+  bool nearby = false;
   for (double tabuShare = incumbent_.gap() > 0.02 ? 0.5 : 0.1; !incumbent_.settled(); turn *= 2) {
     const bool isLong = effort.work() - begun > kLongWork;
     if (reserved > 0 && (isLong || effort.left() < reserved + kLeastWork || allowed().over())) {
       reserved = 0;
       greedy(effort);
       lagrangian(helper().tree_, effort);
+      nearby = false;
     }
     if (allowed().over() || (isLong && incumbent_.gap() < task.goodGap)) return;
     const double before = incumbent_.objective();
@@ -151,7 +161,11 @@ void Solver::exact(const Task& task, Effort effort) {
       const List& start = incumbent_.found() ? incumbent_.list() : tree_.sketch().empty() ? filled : tree_.sketch();
       tabu.emplace(program, start, tree_.promise(), effort);
     }
-    tabu->search(incumbent_, nextTurn(withKnapsack_ ? kLeastWork : tabuShare * turn), std::numeric_limits<int>::max());
+    tabu->search(incumbent_, nextTurn(withKnapsack_ ? kLeastWork : PARAM("TS",1) * tabuShare * turn), std::numeric_limits<int>::max());
+    if (PARAM("NS",1) > 0 && incumbent_.found() && !withKnapsack_ && turn > PARAM("N1",0)) {
+      if (!std::exchange(nearby, true)) helper().tree_.reset(program, incumbent_, effort);
+      helper().tree_.searchNearby(nextTurn(PARAM("NS",1) * tabuShare * turn));
+    }
     TRACE("%.0f tabu %.6f -> %.6f bound %.6f", effort.work(), before, incumbent_.objective(), incumbent_.bound());
     // Its share follows its success, and the gap that is left for it to close.
     const bool useful = incumbent_.objective() > before || incumbent_.gap() > 0.02;

@@ -13,7 +13,10 @@ namespace {
 constexpr int kCandidates = 180;
 // A move looks at no more ranks than this.
 constexpr int kRanksAMove = 32;
-constexpr double kRise = 1.1, kFall = 0.95;
+// A broken row's price rises with each move. All prices fall while the list is feasible, and drift down while it is
+// not, until it has been astray for so many moves.
+constexpr double kRise = 1.1, kFall = 0.95, kDrift = 0.99, kGeneralRise = 1.03, kPriceRange = 1e4;
+constexpr int kMovesAstray = 20;
 
 }  // namespace
 
@@ -27,6 +30,7 @@ Tabu::Tabu(const Program& program, List start, std::span<const double> promise, 
   }
   pairCosts_.resize(size);
   scores_.resize(size);
+  closed_.resize(size);
   products_.resize(size);
   freeAt_.resize(size);
   stillUntil_.resize(size);
@@ -84,17 +88,13 @@ void Tabu::drawLines() {
       line.price = 0.1 * scale / (typical > 1e-100 ? typical : 1.0);
       line.leastPrice = 0.02 * line.price;
     }
-    if (4 * count(line.members) < size) continue;
+    line.local = !row.ordered() && 2 * count(line.members) < size;
+    if (8 * count(line.members) < size) continue;
     std::vector<double> dense(size);
     for (int place = 0; place < count(line.members); ++place) dense[line.members[place]] = line.coefficients[place];
     line.coefficients = std::move(dense);
     line.members.clear();
   }
-}
-
-int Tabu::random(int below) {
-  seed_ = seed_ * 6364136223846793005ULL + 1442695040888963407ULL;
-  return static_cast<int>((seed_ >> 32U) * static_cast<std::uint64_t>(below) >> 32U);
 }
 
 const std::vector<double>& Tabu::products(int candidate) {
@@ -116,6 +116,17 @@ void Tabu::put(int candidate, Rank rank, double sign) {
   isListed_[candidate] = sign > 0 ? 1 : 0;
 }
 
+void Tabu::reprice() {
+  infeasibleFor_ = broken_.empty() ? 0 : infeasibleFor_ + 1;
+  const bool stranded = infeasibleFor_ > (best_ > -kInfinity ? kMovesAstray : 0);
+  double change = broken_.empty() ? kFall : stranded ? kGeneralRise : kDrift;
+  for (const RowId id : broken_) {
+    // Prices that high leave the objective no say, and only their ratios still count.
+    if ((lines_[id].price *= kRise) > kPriceRange * lines_[id].leastPrice) change = 0.7;
+  }
+  for (const RowId id : live_) lines_[id].price = std::max(lines_[id].price * change, lines_[id].leastPrice);
+}
+
 double Tabu::review() {
   tight_.clear();
   broken_.clear();
@@ -126,6 +137,7 @@ double Tabu::review() {
     const Row& row = program_.rows[id];
     if ((row.window > 0 ? lines_[id].listed : tally_.sum(id)) + lines_[id].reach <= tally_.limit(id)) continue;
     tight_.push_back(id);
+    lines_[id].tightAt = moves_;
     double excess = 0;
     for (int first = 0; const double sum : tally_.all(id)) {
       excess += tally_.excess(id, sum);
@@ -148,10 +160,8 @@ double Tabu::review() {
     return !program_.isHard(row) &&
            (row.level < 0 || used_[row.level] <= program_.allowances[row.level] + kAllowanceTolerance);
   });
-  for (const RowId id : broken_) lines_[id].price = std::min(lines_[id].price * kRise, 1e6 * lines_[id].leastPrice);
-  work_ += 2 * count(live_) + 3 * program_.k;
-  if (!broken_.empty() && moves_ % 8 != 0) return -kInfinity;
-  for (const RowId id : live_) lines_[id].price = std::max(lines_[id].price * kFall, lines_[id].leastPrice);
+  reprice();
+  work_ += 4 * count(live_) + 3 * program_.k;
   if (!broken_.empty()) return -kInfinity;
   for (Rank rank{0}; rank < program_.k; ++rank) {
     const int candidate = list_[rank];
@@ -161,8 +171,8 @@ double Tabu::review() {
   return objective;
 }
 
-// Lowers each candidate's score by what this row would charge for it at the rank, which is empty.
-void Tabu::charge(RowId id, Rank rank) {
+// Lowers each candidate's score by what this row would charge for adding it at the rank. A sign of -1 undoes that.
+void Tabu::charge(RowId id, Rank rank, double sign) {
   const Row& row = program_.rows[id];
   const Line& line = lines_[id];
   const std::span<const double> sums = tally_.at(id, rank);
@@ -177,10 +187,11 @@ void Tabu::charge(RowId id, Rank rank) {
                           : price * more;
     excess = 0;
   }
+  price *= sign;
   if (price == 0 || (excess <= 0 && excess + program_.shape(id).most <= 0)) return;
   if (line.members.empty()) {
     loops::chargeExcess(scores_.data(), price, excess, line.coefficients.data(), count(line.coefficients));
-    work_ += 0.2 * count(line.coefficients);
+    work_ += 5 + 0.2 * count(line.coefficients);
   }
   for (int place = 0; place < count(line.members); ++place) {
     scores_[line.members[place]] -=
@@ -189,26 +200,44 @@ void Tabu::charge(RowId id, Rank rank) {
   work_ += count(line.members);
 }
 
+void Tabu::scoreAdding() {
+  const int size = count(candidates_);
+  scores_ = flat_;
+  if (program_.vectors) loops::addMultiple(scores_.data(), -1, pairCosts_.data(), size);
+  for (const RowId id : tight_) {
+    if (lines_[id].local) charge(id, Rank{0}, 1);
+  }
+  std::erase_if(tight_, [&](RowId id) { return lines_[id].local; });
+  adding_ = scores_;
+  for (int candidate = 0; candidate < size; ++candidate) {
+    closed_[candidate] = isListed_[candidate] == 0 && freeAt_[candidate] <= moves_ ? 0 : -kInfinity;
+  }
+  work_ += 2 * size;
+}
+
 void Tabu::considerReplacing(Rank rank, Move& best) {
   const int leaving = list_[rank], size = count(candidates_);
   if (freeAt_[leaving] > moves_) return;
-  tally_.place(candidates_[leaving], rank, -1);
-  scores_ = flat_;
+  scores_ = adding_;
   loops::addMultiple(scores_.data(), program_.discount.empty() ? 1.0 : program_.discount[rank], ranked_.data(), size);
-  if (program_.vectors) {
-    loops::addMultiple(scores_.data(), -1, pairCosts_.data(), size);
-    loops::addMultiple(scores_.data(), 1, products(leaving).data(), size);
-  }
-  for (const RowId id : tight_) charge(id, rank);
-  tally_.place(candidates_[leaving], rank);
-  const double own = scores_[leaving];
-  for (int step = 0, candidate = random(size); step < size;
-       ++step, candidate = candidate + 1 < size ? candidate + 1 : 0) {
-    if (scores_[candidate] - own > best.gain && isListed_[candidate] == 0 && freeAt_[candidate] <= moves_) {
-      best = {scores_[candidate] - own, rank, candidate};
+  if (program_.vectors) loops::addMultiple(scores_.data(), 1, products(leaving).data(), size);
+  const auto chargeOwn = [&](double sign) {
+    for (const Membership& own : program_.memberships(candidates_[leaving])) {
+      if (lines_[own.row].local && lines_[own.row].tightAt == moves_) charge(own.row, rank, sign);
     }
-  }
-  work_ += 80 + 1.2 * size;
+  };
+  chargeOwn(-1);
+  tally_.place(candidates_[leaving], rank, -1);
+  chargeOwn(1);
+  for (const RowId id : tight_) charge(id, rank, 1);
+  tally_.place(candidates_[leaving], rank);
+  const double own = scores_[leaving], greatest = loops::addAndGreatest(scores_.data(), closed_.data(), size);
+  work_ += 60 + 0.5 * size + 8 * count(program_.memberships(candidates_[leaving]));
+  if (!(greatest - own > best.gain)) return;
+  int candidate = random_.below(size);
+  while (scores_[candidate] != greatest) candidate = candidate + 1 < size ? candidate + 1 : 0;
+  best = {greatest - own, rank, candidate};
+  work_ += 0.3 * size;
 }
 
 double Tabu::shift(int candidate, Rank rank, double sign) {
@@ -238,7 +267,7 @@ double Tabu::exchange(Rank first, Rank second) {
 
 void Tabu::considerExchanges(Rank rank, Move& best) {
   if (stillUntil_[list_[rank]] > moves_) return;
-  const int offset = random(program_.k);
+  const int offset = random_.below(program_.k);
   for (int step = 0; step < std::min(program_.k, 2 * kRanksAMove); ++step) {
     const Rank other{(offset + step) % program_.k};
     double gain = 0;
@@ -250,7 +279,7 @@ void Tabu::considerExchanges(Rank rank, Move& best) {
     gain -= exchange(rank, other);
     exchange(rank, other);
     // An exchange that changes nothing would keep the search from ever replacing an item at a loss.
-    if (gain > best.gain && (gain > 0 || (inTrouble_[rank] != 0 && random(4) == 0))) best = {gain, rank, -1, other};
+    if (gain > best.gain && (gain > 0 || (inTrouble_[rank] != 0 && random_.below(4) == 0))) best = {gain, rank, -1, other};
   }
   work_ += 2 * program_.k;
 }
@@ -260,15 +289,15 @@ void Tabu::apply(const Move& move) {
     const int leaving = list_[move.rank], outside = count(candidates_) - program_.k;
     put(leaving, move.rank, -1);
     put(move.candidate, move.rank, 1);
-    freeAt_[leaving] = moves_ + 1 + std::min(outside / 2, 4 + random(8));
-    freeAt_[move.candidate] = moves_ + 1 + std::min(program_.k / 3, 1 + random(3));
+    freeAt_[leaving] = moves_ + 1 + std::min(outside / 2, 2 + random_.below(5));
+    freeAt_[move.candidate] = moves_ + 1 + std::min(program_.k / 3, random_.below(2));
   } else if (move.other >= 0) {
     exchange(move.rank, move.other);
-    stillUntil_[list_[move.rank]] = moves_ + 1 + random(3);
+    stillUntil_[list_[move.rank]] = moves_ + 1 + random_.below(3);
   }
   // Exchanges that cost nothing keep the order moving, so that other items come to fit.
   for (int step = 0; step < 4 && ordered_ && program_.discount.empty(); ++step) {
-    const Rank first{random(program_.k)}, second{random(program_.k)};
+    const Rank first{random_.below(program_.k)}, second{random_.below(program_.k)};
     if (first != second && exchange(first, second) > 1e-9 * std::abs(move.gain)) exchange(first, second);
   }
   ++moves_;
@@ -287,7 +316,8 @@ void Tabu::search(Incumbent& incumbent, Effort effort, int patience) {
     if (incumbent.settled() || effort.over() || (idle >= patience && best_ > -kInfinity))
       return;
     Move best;
-    const int offset = random(program_.k);
+    scoreAdding();
+    const int offset = random_.below(program_.k);
     for (int step = 0; step < std::min(program_.k, kRanksAMove); ++step) {
       const Rank rank{(offset + step) % program_.k};
       considerReplacing(rank, best);

@@ -12,6 +12,7 @@
 
 #include "heuristics/tally.hpp"
 #include "program/incumbent.hpp"
+#include "program/random.hpp"
 
 namespace curiopt {
 
@@ -38,28 +39,33 @@ class Tabu {
     double reach = 0;  // The most that one replacement adds to its sum.
     double price = 0, leastPrice = 0;
     int listed = 0;  // Its members in the list.
+    bool local = false;  // It is on the whole list, and most items can leave without changing its sum.
+    std::int64_t tightAt = -1;  // The last move that could break it.
   };
 
   void chooseCandidates(const List& start, std::span<const double> promise);
   void drawLines();
   const std::vector<double>& products(int candidate);
   void put(int candidate, Rank rank, double sign);
+  void reprice();
   // Finds the rows that a move could break, and prices those that are broken. Returns the objective, if feasible.
   double review();
-  void charge(RowId id, Rank rank);
+  void charge(RowId id, Rank rank, double sign);
+  // Scores each candidate for all that is the same whichever item leaves.
+  void scoreAdding();
   void considerReplacing(Rank rank, Move& best);
   // What the rows on order charge for adding the item, or with a sign of -1 give back.
   double shift(int candidate, Rank rank, double sign);
   double exchange(Rank first, Rank second);
   void considerExchanges(Rank rank, Move& best);
   void apply(const Move& move);
-  int random(int below);
 
   const Program& program_;
   Tally tally_;
   bool ordered_;
   List candidates_;
-  std::vector<double> ranked_, flat_, pairCosts_, scores_;
+  std::vector<double> ranked_, flat_, pairCosts_, adding_, scores_;
+  std::vector<double> closed_;  // Minus infinity for a candidate that may not enter, and otherwise 0.
   std::vector<std::vector<double>> products_;
   std::vector<std::vector<Membership>> onOrder_;
   std::vector<Line> lines_;
@@ -70,7 +76,8 @@ class Tabu {
   std::vector<char> isListed_;
   std::vector<double> used_;
   std::int64_t moves_ = 0;
-  std::uint64_t seed_ = 0;
+  int infeasibleFor_ = 0;
+  Random random_;
   double best_ = -kInfinity, work_ = 0;
 };
 

@@ -145,6 +145,16 @@ VECTORISED Total bestInBox(const Box& box, const double* cost, const double* cha
   return {sum(sums), sum(magnitudes), sum(terms)};
 }
 
+VECTORISED double addAndGreatest(double* scores, const double* more, int size) noexcept {
+  double greatest = -kInfinity;
+#pragma omp simd reduction(max : greatest)
+  for (int place = 0; place < size; ++place) {
+    scores[place] += more[place];
+    greatest = scores[place] > greatest ? scores[place] : greatest;
+  }
+  return greatest;
+}
+
 VECTORISED void chargeExcess(double* scores, double price, double excess, const double* coefficients,
                              int size) noexcept {
   const double before = std::max(excess, 0.0);

@@ -65,6 +65,9 @@ struct Total {
 Total bestInBox(const Box& box, const double* cost, const double* charge, double relative, double absolute,
                 double* margins) noexcept;
 
+// scores += more, of any size. Returns the greatest.
+double addAndGreatest(double* scores, const double* more, int size) noexcept;
+
 // scores -= price * (max(0, excess + coefficients) - max(0, excess))
 void chargeExcess(double* scores, double price, double excess, const double* coefficients, int size) noexcept;
 

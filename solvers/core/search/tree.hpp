@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "program/incumbent.hpp"
+#include "program/random.hpp"
 #include "search/active_set.hpp"
 #include "search/branching.hpp"
 #include "search/formulation.hpp"
@@ -31,6 +32,9 @@ class Tree {
   bool solveRoot(Effort effort);
   // Goes on until the incumbent is settled or the effort is spent.
   void search(Effort effort);
+  // Holds most of the incumbent's items, and briefly searches for the others, again and again (Shaw, 1998). It
+  // proves nothing, and takes the place of `search` on this tree.
+  void searchNearby(Effort effort);
   // For a search that has turned out to be long.
   void strengthen(Effort effort);
 
@@ -109,6 +113,8 @@ class Tree {
   std::int64_t nodes_ = 0;
   double blindBranches_ = 0, mostBlindBranches_ = 0;
   List list_, sketch_;
+  double freed_ = 0;  // How many items are not held. It follows what can be searched in time.
+  Random random_;
 };
 
 }  // namespace curiopt
