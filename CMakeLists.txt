@@ -7,11 +7,15 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
-                OUTPUT_STRIP_TRAILING_WHITESPACE OUTPUT_VARIABLE nanobind_ROOT)
-find_package(nanobind CONFIG REQUIRED)
+                OUTPUT_STRIP_TRAILING_WHITESPACE OUTPUT_VARIABLE installed COMMAND_ERROR_IS_FATAL ANY)
+# An installer puts nanobind in a new place for each build, and a new include path would recompile everything.
+cmake_path(GET installed PARENT_PATH installed)
+file(COPY "${installed}/" DESTINATION "${PROJECT_BINARY_DIR}/nanobind")
+find_package(nanobind CONFIG REQUIRED PATHS "${PROJECT_BINARY_DIR}/nanobind/cmake" NO_DEFAULT_PATH)
 
 # Results must be the same on every machine, so nothing is fused or reordered.
 if(MSVC)
@@ -43,5 +47,5 @@ function(add_extension name package)
   install(TARGETS ${name} LIBRARY DESTINATION ${package})
 endfunction()
 
-add_extension(_core curiopt_solvers solvers/core solvers/bindings)
-target_include_directories(_core PRIVATE solvers/core)
+# Each has a folder of its own, because an installer deletes the objects of this one before every build.
+add_subdirectory(solvers)

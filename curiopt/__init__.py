@@ -5,4 +5,6 @@ The names in `__init__.pyi` are imported on first use, so that `import curiopt` 
 
 import lazy_loader
 
+__version__ = "0.3.0"
+
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

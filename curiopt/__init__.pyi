@@ -30,3 +30,5 @@ from .solving import Status as Status
 from .solving import export as export
 from .solving import solve as solve
 from .solving import solve_batch as solve_batch
+
+__version__: str

@@ -4,11 +4,11 @@ import io
 import signal
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
+from curiopt import __version__
 from curiopt.cli import console, data
 from curiopt.cli.compare import compare
 from curiopt.cli.demo import demo
@@ -34,7 +34,7 @@ app.add_typer(data.app, name="data")
 
 def _show_version(asked: bool) -> None:
     if asked:
-        console.out.print(f"curiopt {version('curiopt')}")
+        console.out.print(f"curiopt {__version__}")
         raise typer.Exit
 
 
