@@ -49,3 +49,4 @@ endfunction()
 
 # Each has a folder of its own, because an installer deletes the objects of this one before every build.
 add_subdirectory(solvers)
+add_subdirectory(curiopt)

@@ -2,7 +2,7 @@
 
 arrays    `Candidates`, from a table
 request   the same, from one live request
-sorting   the kernel that sorts them, and the scales of relevance
+sorting   sorting them, and the scales of relevance
 columns   their other columns, each read once for a table
 readers   reading a column as groups, a condition or numbers
 vectors   reading one as vectors

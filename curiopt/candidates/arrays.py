@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from curiopt._loops import arrange, scaled_ranks
 from curiopt.candidates import shown as shown_pages
 from curiopt.candidates.columns import ColumnCache, Columns
 from curiopt.candidates.history import History
 from curiopt.candidates.shown import Shown
-from curiopt.candidates.sorting import Findings, arrange, scaled_ranks, warn_of_repeats
+from curiopt.candidates.sorting import Findings, warn_of_repeats
 from curiopt.data.ids import Codes, Vocabulary, encode
 from curiopt.data.limits import check_candidates
 from curiopt.data.scores import higher_is_better
@@ -82,7 +83,7 @@ class Candidates:
         if shown is not None:
             pages, repeated = shown_pages.from_table(shown, users, items, user, item, table)
             hidden, score = int(repeated.sum()), np.where(repeated, -np.inf, score)
-        last_key = score if novelty is None else np.require(novelty, requirements=["C", "W"])
+        last_key = score if novelty is None else novelty
         rows, offsets, relevance, found = arrange(user, item, len(users), len(items), score, last_key)
         findings = Findings(found[0] - hidden, *found[1:])
         warn_of_repeats(findings.repeated)
@@ -178,7 +179,7 @@ def _scores(scored: pd.DataFrame, lower_is_better: bool) -> Floats:
         raise InputError(
             f"candidates: score is {scored['score'].iloc[row]} in row {row}, not a finite number."
         )
-    return np.require(score, requirements=["C", "W"])
+    return score
 
 
 def _bounded(scored: pd.DataFrame, column: str) -> Floats:

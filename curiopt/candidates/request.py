@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from curiopt._loops import arrange, plainly_distinct
 from curiopt.candidates import readers
 from curiopt.candidates.arrays import CURIOSITY_COLUMNS, Candidates
 from curiopt.candidates.columns import ColumnCache, Columns
 from curiopt.candidates.history import History
 from curiopt.candidates.shown import Shown
-from curiopt.candidates.sorting import Findings, arrange, warn_of_repeats
+from curiopt.candidates.sorting import Findings, warn_of_repeats
 from curiopt.data.ids import Codes, Vocabulary, id_order, id_text
 from curiopt.data.limits import check_candidates
 from curiopt.data.scores import higher_is_better
@@ -84,7 +85,7 @@ def from_request(
         first = int((score < np.inf).argmin())
         raise InputError(f"scores[{first}] is {score[first]}, not a finite number.")
     # Codes need follow the ids' order only where scores tie, or where an id may repeat, perhaps in another type.
-    if findings.tied or len(set(ids)) < count or len(set(map(type, ids))) > 1:
+    if findings.tied or not plainly_distinct(ids):
         item, distinct = _ordered_codes(ids)
         rows, offsets, relevance, found = arrange(user, item, 1, count, score, last_key)
         findings = Findings(found[0] - hidden, *found[1:])
@@ -157,7 +158,6 @@ def _column(name: str, cells: Any, count: int) -> NDArray[Any]:
 
 
 def _finite(name: str, column: NDArray[Any]) -> Floats:
-    """The kernels take these columns as they are, and would be compiled anew for another type."""
     values: Floats = ColumnCache({name: column}).read(name, readers.numbers)[:-1]
     if (empty := np.isnan(values)).any():
         raise InputError(f"columns: {name}[{empty.argmax()}] is empty. Give a finite number.")

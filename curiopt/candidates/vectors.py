@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from curiopt._loops import normalise
 from curiopt.data.cleaning.values import NO_VALUE
 from curiopt.errors import InputError
 from curiopt_solvers.arrays import Floats
-from curiopt_solvers.jit import kernel
 
 # What a library prints around the numbers: "np.float32(", "tensor(", "dtype=float32", "shape=(2,)".
 _WRAPPING = re.compile(r"\b\w+=(?:\([^()]*\)|[^,()]+)|\b[A-Za-z_][\w.]*+(?=\()")
@@ -45,28 +45,8 @@ def vectors(column: Any) -> Floats:
         for row, cell in enumerate(cells):
             if cell is not None:
                 matrix[row] = cell if len(cell) == width else np.inf
-    _normalise(matrix)
+    normalise(matrix)
     return matrix
-
-
-@kernel
-def _normalise(matrix: Floats) -> None:
-    for row in matrix:
-        largest, finite, missing = 0.0, 0, 0
-        for entry in row:
-            largest = max(largest, abs(entry))
-            finite, missing = finite + (abs(entry) < np.inf), missing + (entry != entry)
-        if finite < len(row):
-            for axis in range(len(row)):
-                row[axis] = np.nan if missing == len(row) else np.inf
-        elif largest:
-            # By the largest entry first, so that no square overflows or vanishes.
-            square = 0.0
-            for axis in range(len(row)):
-                row[axis] /= largest
-                square += row[axis] ** 2
-            for axis in range(len(row)):
-                row[axis] /= np.sqrt(square)
 
 
 def _holds_vectors(column: Any) -> bool:

@@ -21,13 +21,12 @@ from curiopt.cli.recommend import recommend
 from curiopt.cli.rerank import rerank
 from curiopt.cli.serving import NoListsError
 from curiopt.cli.tune import tune
-from curiopt.cli.warm import warm
 from curiopt.errors import InputError
 from curiopt_solvers.errors import ProblemError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
 
-for command in (demo, recommend, fit, rerank, compare, evaluate, tune, explain, warm):
+for command in (demo, recommend, fit, rerank, compare, evaluate, tune, explain):
     app.command()(with_flag_groups(command, without=() if command is rerank else CANDIDATE_FIELDS))
 app.add_typer(data.app, name="data")
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from curiopt.curiosity.novelty import ARTIST
+from curiopt.curiosity.catalogue import ARTIST
 from curiopt.curiosity.snapshot import Snapshot
 from curiopt.data.ids import Codes
 from curiopt.data.tables import require_columns

@@ -1,19 +1,36 @@
 """A block: everything fitted for a run of consecutive users. It is the unit that an update rebuilds."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from curiopt.curiosity import memory
-from curiopt.curiosity.catalogue import Catalogue
+from curiopt._loops import Replayer
+from curiopt.curiosity.catalogue import ARTIST, FIRST_TAG, Catalogue
 from curiopt.curiosity.histories import Histories
 from curiopt.curiosity.moments import TOTALS, Totals, totals_of
-from curiopt.curiosity.novelty import ARTIST, FIRST_TAG, Floats, Integers, replay
 from curiopt.curiosity.settings import DAWN, CuriositySettings, Period
 from curiopt.curiosity.window import Window
 from curiopt.curiosity.wundt import fit_curves
+from curiopt.data.ids import Codes
 from curiopt.data.times import Times
+from curiopt_solvers.arrays import Floats, Ints
+
+
+class Memory(NamedTuple):
+    """User n has a hash table in the slots from `tables[n]` up to `tables[n + 1]`.
+
+    A slot has a key or -1, its plays and the time of the last. Under a window that moves with time it also has a
+    trace, the times of its plays, from which those that have left the window are discounted.
+    """
+
+    tables: Ints
+    keys: Codes
+    plays: Codes
+    last: Times
+    trace_starts: Ints
+    traces: Times
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +43,7 @@ class Block:
     """Of the novelty that the user's curve is fitted to."""
     curves: Floats
     """alpha, beta and ATP; NaN for a user who takes the population's curve."""
-    tables: Integers
-    slots: memory.Slots
-    ends: Integers
-    traces: Times
-    """These four are the users' memory."""
+    memory: Memory
     tally: Totals
     """For the whole block: the sum of `totals`, then its events, those with an artist and those with tags."""
 
@@ -47,16 +60,13 @@ class Fitter:
         self._period = period
         self._keys = catalogue.keys
         self._window = window
-        self._plays = np.zeros((catalogue.key_count, 2), dtype=np.int64)
-        self._slots = np.empty(0, dtype=memory.SLOT)
+        self._replayer = Replayer(catalogue.key_count)
 
     def novelty(self, histories: Histories) -> Floats:
         """Each event's novelty at the time when it happened."""
         offsets, item, time = histories.offsets, histories.item, histories.time
-        novelty = np.empty(len(item))
         cutoff, limit = self._window.cutoffs(time, time), self._window.events
-        replay(offsets, item, time, cutoff, limit, self._keys, self._rates, self._plays, novelty)
-        return novelty
+        return self._replayer.novelty((offsets, item, time), self._keys, self._rates, cutoff, limit)
 
     def fitted(self, histories: Histories) -> NDArray[np.bool_]:
         """Whether each event is one that its user's curve is fitted to."""
@@ -65,7 +75,7 @@ class Fitter:
         inside = (start <= position) & (position < end)
         return inside & histories.first_plays() if self._first_plays else inside
 
-    def _fitted_range(self, histories: Histories) -> tuple[Integers, Integers]:
+    def _fitted_range(self, histories: Histories) -> tuple[Ints, Ints]:
         offsets = histories.offsets
         if self._period is None:
             middle = histories.time[(offsets[:-1] + offsets[1:]) // 2]
@@ -81,7 +91,7 @@ class Fitter:
         keys = self._keys.take(histories.item, axis=0)
         labelled = [np.count_nonzero(keys[:, kind] >= 0) for kind in (ARTIST, FIRST_TAG)]
         tally = np.array([*totals.sum(axis=0), len(histories.item), *labelled], dtype=np.int64)
-        return Block(histories, last, totals, curves, *self._memory(histories, last), tally)
+        return Block(histories, last, totals, curves, self._memory(histories, last), tally)
 
     def with_curves_refitted(self, block: Block) -> Block:
         """The block with this fitter's curves. It shares the users' memory, which does not depend on them."""
@@ -100,21 +110,9 @@ class Fitter:
         curves[totals[:, 0] < self._min_events] = np.nan
         return totals, curves
 
-    def _memory(self, histories: Histories, last: Times) -> tuple[Integers, memory.Slots, Integers, Times]:
+    def _memory(self, histories: Histories, last: Times) -> Memory:
         offsets, item, time = histories.offsets, histories.item, histories.time
         oldest = offsets[1:] - self._window.events
         cutoff = np.where(oldest > offsets[:-1], time[np.maximum(oldest, 0)], DAWN)
         cutoff = np.maximum(cutoff, self._window.cutoffs(last, last))
-        tables = np.zeros(len(offsets), dtype=np.int64)
-        room = memory.most_slots(np.diff(offsets), len(self._plays))
-        if room > len(self._slots):
-            self._slots = np.empty(room, dtype=memory.SLOT)
-        memory.remember(offsets, item, time, cutoff, self._keys, self._plays, self._slots, tables)
-        # Copied as plain integers, which numpy does many times faster than records.
-        slots = self._slots[: tables[-1]].view(np.int64).copy().view(memory.SLOT)
-        if not self._window.moves:
-            return tables, slots, np.empty(0, dtype=np.int64), np.empty(0, dtype=np.int64)
-        ends = np.cumsum(slots["plays"], dtype=np.int64) - slots["plays"]
-        traces = np.empty(slots["plays"].sum(dtype=np.int64), dtype=np.int64)
-        memory.trace(offsets, item, time, cutoff, self._keys, slots, tables, ends, traces)
-        return tables, slots, ends, traces
+        return Memory(*self._replayer.remember((offsets, item, time), self._keys, cutoff, self._window.moves))

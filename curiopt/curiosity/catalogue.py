@@ -13,7 +13,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from curiopt.candidates.columns import ColumnCache
-from curiopt.curiosity.novelty import ARTIST, FIRST_TAG, ITEM, MAX_TAGS
 from curiopt.curiosity.settings import CuriositySettings
 from curiopt.curiosity.vocabulary import GrowingVocabulary
 from curiopt.data.cleaning.item_table import as_items
@@ -22,6 +21,8 @@ from curiopt.data.labels import distinct_cells, holds_ids, label, listed
 from curiopt.data.tables import require_columns
 from curiopt.errors import CurioptWarning, InputError
 
+# The columns of an item's keys, as in novelty.hpp.
+ITEM, ARTIST, FIRST_TAG, MAX_TAGS = 0, 1, 2, 6
 # Columns that scoring and reranking write, which a column of the item table must not pass for.
 _RESERVED = frozenset(
     {"user_id", "score", "rank", "original_rank", "novelty", "curiousness", "atp", "seen"}

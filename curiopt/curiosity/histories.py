@@ -7,27 +7,25 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from curiopt.curiosity.novelty import Integers
+from curiopt._loops import group_events
 from curiopt.data.ids import Codes
 from curiopt.data.times import Times
-from curiopt_solvers.jit import kernel
+from curiopt_solvers.arrays import Ints
 
 
 @dataclass(frozen=True, eq=False)
 class Histories:
     """The events of consecutive users: user n has `item[offsets[n]:offsets[n + 1]]`."""
 
-    offsets: Integers
+    offsets: Ints
     item: Codes
     time: Times
 
     @classmethod
     def group(cls, user: Codes, item: Codes, time: Times, users: int) -> "Histories":
         """Copy events into groups by user, keeping their order within each."""
-        offsets = np.zeros(users + 1, dtype=np.int64)
-        grouped = cls(offsets, np.empty(len(item), dtype=np.int32), np.empty(len(item), dtype=np.int64))
-        _group(_frozen(user), _frozen(item), _frozen(time), offsets, grouped.item, grouped.time)
-        return grouped
+        items, times = np.empty(len(item), dtype=np.int32), np.empty(len(item), dtype=np.int64)
+        return cls(group_events(user, item, time, users, items, times), items, times)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -63,38 +61,7 @@ class Histories:
             yield Histories(offsets, self.item[low:high].copy(), self.time[low:high].copy())
             first = stop
 
-    def count_before(self, times: Times) -> Integers:
+    def count_before(self, times: Times) -> Ints:
         """For each user, where their events from `times[user]` on begin. They must be in time order."""
         early = self.time < np.repeat(times, np.diff(self.offsets))
         return np.asarray(self.offsets[:-1] + np.add.reduceat(early, self.offsets[:-1], dtype=np.int64))
-
-
-def _frozen(array: NDArray[np.integer]) -> NDArray[np.integer]:
-    """A read-only view: numba compiles once more for each mix of writable and read-only arguments."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view
-
-
-@kernel
-def _group(
-    user: NDArray[np.integer],
-    item: NDArray[np.integer],
-    time: NDArray[np.integer],
-    offsets: Integers,
-    item_out: Codes,
-    time_out: Times,
-) -> None:
-    """A counting sort. `offsets[n + 1]` is user n's count, then their next free place, and so their end."""
-    for event in range(len(user)):
-        offsets[user[event] + 1] += 1
-    start = 0
-    for n in range(1, len(offsets)):
-        count = offsets[n]
-        offsets[n] = start
-        start += count
-    for event in range(len(user)):
-        place = offsets[user[event] + 1]
-        offsets[user[event] + 1] = place + 1
-        item_out[place] = item[event]
-        time_out[place] = time[event]

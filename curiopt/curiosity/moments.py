@@ -7,7 +7,7 @@ holds for 8 billion events. The totals of several users, blocks or workers are t
 import numpy as np
 from numpy.typing import NDArray
 
-from curiopt_solvers.jit import kernel
+from curiopt._loops import add_up
 
 Floats = NDArray[np.float64]
 Totals = NDArray[np.int64]
@@ -17,26 +17,9 @@ TOTALS = 5
 _HALF = 2**30
 
 
-@kernel
-def add_up(stimuli: Floats, starts: NDArray[np.int64], ends: NDArray[np.int64], totals: Totals) -> None:
-    """Add each range of `stimuli` to its row of `totals`."""
-    for row in range(len(starts)):
-        for position in range(starts[row], ends[row]):
-            value = stimuli[position]
-            plain = int(value * 2.0**60)
-            square = int(value * value * 2.0**60)
-            totals[row, 0] += 1
-            totals[row, 1] += plain >> 30
-            totals[row, 2] += plain & (_HALF - 1)
-            totals[row, 3] += square >> 30
-            totals[row, 4] += square & (_HALF - 1)
-
-
 def totals_of(stimuli: Floats, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> Totals:
     """A row of totals for each range of `stimuli`."""
-    totals = np.zeros((len(starts), TOTALS), dtype=np.int64)
-    add_up(stimuli, starts, ends, totals)
-    return totals
+    return add_up(stimuli, starts, ends).reshape(-1, TOTALS)
 
 
 def mean_and_variance(totals: Totals) -> tuple[Floats, Floats]:

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from curiopt._loops import curiousness_of
 from curiopt.curiosity.block import Block, Fitter
 from curiopt.curiosity.scoring import curves_in_use
 from curiopt.curiosity.snapshot import Snapshot
-from curiopt.curiosity.wundt import curiousness_of, fit_curves, shapes
+from curiopt.curiosity.wundt import fit_curves, shapes
 from curiopt.data.ids import Codes
 from curiopt.errors import InputError
 
@@ -66,8 +67,7 @@ def _events(
     histories = block.histories
     owners, novelty = histories.owners(), fitter.novelty(histories)
     alpha, beta, _ = curves_in_use(snapshot, block.curves).T
-    curiousness = np.empty(len(novelty))
-    curiousness_of(novelty, alpha[owners], beta[owners], curiousness)
+    curiousness = curiousness_of(novelty, alpha[owners], beta[owners])
     baskets = np.cumsum((np.diff(histories.time, prepend=0) != 0) | (np.diff(owners, prepend=0) != 0))
     order = np.argsort(baskets * len(item_ranks) + item_ranks[histories.item], kind="stable")
     return {

@@ -1,4 +1,4 @@
-"""Novelty and curiousness of candidates: a table at a time, or one request. Both run the same kernel."""
+"""Novelty and curiousness of candidates: a table at a time, or one request. Both run the same loop."""
 
 import math
 from bisect import bisect_right
@@ -9,19 +9,23 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from curiopt._loops import score_user, score_users
 from curiopt.candidates.columns import Columns
-from curiopt.curiosity import memory
-from curiopt.curiosity.novelty import Floats, Integers, Keys
+from curiopt.curiosity.block import Memory
 from curiopt.curiosity.snapshot import Snapshot
 from curiopt.data.ids import Codes
 from curiopt.data.tables import require_columns
 from curiopt.data.times import Times
 from curiopt.errors import InputError
+from curiopt_solvers.arrays import Floats, Ints
 
-# The memory of a user without history: one vacant slot, and no traces.
-_BLANK = np.array([(memory.VACANT, 0, 0)], dtype=memory.SLOT)
 _NONE = np.empty(0, dtype=np.int64)
-_TERMS = {"frequency": memory.FREQUENCY, "recency": memory.RECENCY, "dissimilarity": memory.DISSIMILARITY}
+# The memory of a user without history: one vacant slot, and no traces.
+_BLANK = Memory(
+    np.arange(2), np.full(1, -1, np.int32), np.zeros(1, np.int32), np.zeros(1, np.int64), _NONE, _NONE
+)
+# The rows of the scores, after novelty and curiousness.
+_TERMS = ("frequency", "recency", "dissimilarity")
 
 
 class LiveScores(NamedTuple):
@@ -51,12 +55,11 @@ def score_request(
     items = catalogue.items.few_codes(item_ids, "item_ids")
     alpha, beta, atp = curve.alpha, curve.beta, curve.atp
     if user < 0:
-        slots, low, high, ends, traces, at, cutoff = _BLANK, 0, 1, _NONE, _NONE, 0, 0
+        memory, row, at, cutoff = _BLANK, 0, 0, 0
     else:
         n = bisect_right(snapshot.starts, user) - 1
         block, row = snapshot.blocks[n], user - snapshot.starts[n]
-        slots, ends, traces = block.slots, block.ends, block.traces
-        low, high, last = block.tables.item(row), block.tables.item(row + 1), block.last.item(row)
+        memory, last = block.memory, block.last.item(row)
         if at is None:
             at = last
         elif at < last:
@@ -65,20 +68,13 @@ def score_request(
         own = block.curves[row].tolist()
         if not math.isnan(own[0]):
             alpha, beta, atp = own
-    size = len(items)
-    scores, seen = np.empty((2, size)), np.empty(size, np.bool_)
-    memory.score_user(
-        slots, low, high, ends, traces, catalogue.keys, snapshot.rates, at, cutoff, alpha, beta,
-        items, 0, size, scores, seen,
-    )  # fmt: skip
+    visit, (scores, seen) = (row, at, cutoff, alpha, beta), _blank_scores(2, len(items))
+    score_user(memory, catalogue.keys, snapshot.rates, visit, items, (scores, seen))
     if columns and _gives_labels(snapshot, columns):
         rows, keys = catalogue.completed_keys(items, ~seen, columns, snapshot.settings)
-        again = np.empty((2, size := len(rows)))
-        memory.score_user(
-            slots, low, high, ends, traces, keys, snapshot.rates, at, cutoff, alpha, beta,
-            np.arange(size, dtype=np.int32), 0, size, again, np.empty(size, np.bool_),
-        )  # fmt: skip
-        scores[:, rows] = again
+        again = _blank_scores(2, len(rows))
+        score_user(memory, keys, snapshot.rates, visit, np.arange(len(rows), dtype=np.int32), again)
+        scores[:, rows] = again[0]
     return LiveScores(scores[0], scores[1], atp, seen, user >= 0, items, catalogue.table)
 
 
@@ -105,10 +101,10 @@ def score_table(
         rows, keys = snapshot.catalogue.completed_keys(item, ~seen, given, snapshot.settings)
         own = np.arange(len(rows), dtype=np.int32)
         scores[:, rows] = _score_rows(snapshot, keys, user[rows], own, at, terms)[0]
-    added: dict[Any, Any] = {"novelty": scores[memory.NOVELTY], "curiousness": scores[memory.CURIOUSNESS]}
+    added: dict[Any, Any] = {"novelty": scores[0], "curiousness": scores[1]}
     added |= {"atp": atp, "seen": seen, "known_user": user >= 0, "known_item": item >= 0}
     if terms:
-        added |= {name: scores[row] for name, row in _TERMS.items()}
+        added |= dict(zip(_TERMS, scores[2:], strict=True))
     for name, column in snapshot.catalogue.table.items():
         if name not in candidates and name not in without:
             added[name] = column.array.take(item, allow_fill=True)
@@ -123,6 +119,10 @@ def curves_in_use(snapshot: Snapshot, own: Floats) -> Floats:
     return np.where(np.isnan(own), (curve.alpha, curve.beta, curve.atp), own)
 
 
+def _blank_scores(rows: int, size: int) -> tuple[Floats, NDArray[np.bool_]]:
+    return np.empty((rows, size)), np.empty(size, np.bool_)
+
+
 def _gives_labels(snapshot: Snapshot, names: Collection[Any]) -> bool:
     """Whether candidates with these columns could name an artist or a tag that someone has had."""
     settings = snapshot.settings
@@ -132,7 +132,7 @@ def _gives_labels(snapshot: Snapshot, names: Collection[Any]) -> bool:
 
 
 def _score_rows(
-    snapshot: Snapshot, keys: Keys, user: Codes, item: Codes, at: int | None, terms: bool
+    snapshot: Snapshot, keys: Codes, user: Codes, item: Codes, at: int | None, terms: bool
 ) -> tuple[Floats, NDArray[np.bool_], Floats]:
     """The scores, seen and atp of rows in any order. Each `item` is a row of `keys`, or -1."""
     if (user[1:] >= user[:-1]).all():
@@ -145,18 +145,15 @@ def _score_rows(
 
 
 def _score_sorted(
-    snapshot: Snapshot, keys: Keys, user: Codes, item: Codes, at: int | None, terms: bool
+    snapshot: Snapshot, keys: Codes, user: Codes, item: Codes, at: int | None, terms: bool
 ) -> tuple[Floats, NDArray[np.bool_], Floats]:
     """Score rows that are sorted by user code, so that the unknown users come first."""
-    scores, seen = np.empty((5 if terms else 2, len(item))), np.empty(len(item), dtype=np.bool_)
+    scores, seen = _blank_scores(5 if terms else 2, len(item))
     rates, curve = snapshot.rates, snapshot.population
     firsts = np.flatnonzero(np.diff(user, prepend=np.int32(-1)))
     users, rows = user[firsts].astype(np.int64), np.append(firsts, len(user))
     atp = np.full(len(item), curve.atp)
-    memory.score_user(
-        _BLANK, 0, 1, _NONE, _NONE, keys, rates, 0, 0, curve.alpha, curve.beta,
-        item, 0, int(rows[0]), scores, seen,
-    )  # fmt: skip
+    score_user(_BLANK, keys, rates, (0, 0, 0, curve.alpha, curve.beta), item[: rows[0]], (scores, seen))
     cuts = users.searchsorted(snapshot.starts)
     for n in np.flatnonzero(np.diff(cuts)).tolist():
         block, codes, spans = (
@@ -169,15 +166,14 @@ def _score_sorted(
         times = _times(snapshot, codes, last, at)
         cutoff = snapshot.window.cutoffs(times, times + (times == last))
         alpha, beta, peak = curves_in_use(snapshot, block.curves[local]).T.copy()
-        memory.score_users(
-            block.slots, block.tables, block.ends, block.traces, keys, rates,
-            local, times, cutoff, alpha, beta, item, spans, scores, seen,
-        )  # fmt: skip
+        score_users(
+            block.memory, keys, rates, (local, times, cutoff, alpha, beta), item, spans, (scores, seen)
+        )
         atp[spans[0] : spans[-1]] = np.repeat(peak, np.diff(spans))
     return scores, seen, atp
 
 
-def _times(snapshot: Snapshot, users: Integers, last: Times, at: int | None) -> Times:
+def _times(snapshot: Snapshot, users: Ints, last: Times, at: int | None) -> Times:
     if at is None:
         return last
     latest = int(last.argmax())

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
-from numpy.typing import NDArray
 
 from curiopt import arguments
 from curiopt.data.times import DAY, instant
@@ -16,6 +15,7 @@ DAWN = -(2**63)
 DUSK = 2**63 - 1
 
 Period = tuple[int, int]
+Rates = tuple[float, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,10 +62,10 @@ class CuriositySettings:
         elif given:
             arguments.count(getattr(self, given[0]), given[0], 1, 2**62 - 1)
 
-    def rates(self) -> NDArray[np.float64]:
-        """The rates and weights in the order that the kernels read, with time in microseconds."""
-        rates = [self.rho_item, self.rho_artist, self.rho_tag, self.rho_time / DAY, *self.weights]
-        return np.array(rates, dtype=np.float64)
+    def rates(self) -> Rates:
+        """The fields of `Rates` in novelty.hpp."""
+        rates = self.rho_item, self.rho_artist, self.rho_tag, self.rho_time / DAY, *self.weights
+        return tuple(map(float, rates))
 
 
 def read_period(period: tuple[object, object] | None) -> Period | None:

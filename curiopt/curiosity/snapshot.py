@@ -12,8 +12,7 @@ from curiopt.curiosity.block import Block, Fitter
 from curiopt.curiosity.catalogue import Catalogue
 from curiopt.curiosity.histories import Histories
 from curiopt.curiosity.moments import TOTALS, Totals
-from curiopt.curiosity.novelty import Floats
-from curiopt.curiosity.settings import CuriositySettings, Period
+from curiopt.curiosity.settings import CuriositySettings, Period, Rates
 from curiopt.curiosity.vocabulary import GrowingVocabulary
 from curiopt.curiosity.window import Window
 from curiopt.curiosity.wundt import WundtCurve, curve_of
@@ -32,7 +31,7 @@ class Snapshot:
 
     settings: CuriositySettings
     period: Period | None
-    rates: Floats
+    rates: Rates
     window: Window
     catalogue: Catalogue
     users: GrowingVocabulary

@@ -2,7 +2,7 @@
 
 It holds what the model was told: settings, events and item table. A late event can change the novelty of all
 that follow it, so `update` needs the events in any case; the rest is rebuilt from them in one pass, which
-keeps the kernels' layout out of the format.
+keeps the memory's layout out of the format.
 """
 
 from dataclasses import asdict, replace
@@ -89,7 +89,6 @@ def _log(arrays: dict[str, NDArray[Any]]) -> Log:
     counts = arrays["event_counts"]
     item = arrays["event_items"].astype(np.int32, casting="equiv", copy=False)
     time = arrays["event_times"].astype(np.int64, casting="equiv", copy=False)
-    # The kernels check no index, so whatever they will follow is checked here.
     _require_within(item, len(items), "event_items")
     if counts.shape != (len(users),) or (counts < 1).any() or not item.shape == time.shape == (counts.sum(),):
         raise ValueError("event_counts does not match the users and events")

@@ -1,13 +1,13 @@
 """Ids whose codes stay put when more ids arrive."""
 
 from collections.abc import Iterable
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from curiopt._loops import look_up
 from curiopt.data.ids import Codes, Vocabulary, encode, id_order, id_text, refuse_rounded
 from curiopt.errors import InputError
 
@@ -46,16 +46,11 @@ class GrowingVocabulary(Vocabulary):
         if isinstance(values, str) or not np.iterable(values):
             raise InputError(f"{name} is {values!r}; give a sequence of ids.")
         ids = values.tolist() if hasattr(values, "tolist") else list(values)
-        try:
-            codes = np.fromiter(map((self._lookup or self.lookup()).get, ids, repeat(-1)), np.int32, len(ids))
-        except TypeError:
-            codes = np.full(len(ids), -1, np.int32)
-        unknown = (codes < 0).nonzero()[0]
-        if len(unknown) and not {int}.issuperset(map(type, ids)):
-            for position in unknown.tolist():
-                # Trimmed ASCII is its own text, so the lookup has already failed to find it.
-                if not (type(value := ids[position]) is str and value.isascii() and value == value.strip()):
-                    codes[position] = self.checked_code(value, f"{name}[{position}]")
+        codes, doubtful = look_up(self._lookup or self.lookup(), ids)
+        for position in doubtful.tolist():
+            # Trimmed ASCII is its own text, so the lookup has already failed to find it.
+            if not (type(value := ids[position]) is str and value.isascii() and value == value.strip()):
+                codes[position] = self.checked_code(value, f"{name}[{position}]")
         return codes
 
     def extended(self, others: Vocabulary) -> tuple["GrowingVocabulary", Codes]:

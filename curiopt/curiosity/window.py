@@ -44,7 +44,7 @@ class Window:
     def cutoffs(self, at: Times, before: Times) -> Times:
         """The earliest time that counts at each of `at`, when the records earlier than `before` are past.
 
-        The kernels apply `events` themselves, since it depends on the user.
+        The loops apply `events` themselves, since it depends on the user.
         """
         if self.duration is not None:
             return at - self.duration

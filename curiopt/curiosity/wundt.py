@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from curiopt._loops import curiousness_of
 from curiopt.curiosity.moments import Floats, Totals, mean_and_variance, totals_of
 from curiopt.errors import InputError
-from curiopt_solvers.jit import kernel
 
 # A variance below this is rounding, not taste.
 _NO_VARIANCE = 1e-12
@@ -47,26 +47,6 @@ def shapes(raw_alpha: Floats, raw_beta: Floats) -> NDArray[np.str_]:
     rises, falls = raw_alpha > 1, raw_beta > 1
     cases = [np.isnan(raw_alpha), rises & falls, rises, falls]
     return np.select(cases, ["none", "peaked", "rising", "falling"], "u-shaped")
-
-
-@kernel
-def curiousness_at(stimulus: float, alpha: float, beta: float) -> float:
-    """The density of a peaked or flat Beta(alpha, beta) over its largest value."""
-    rise, fall = alpha - 1.0, beta - 1.0
-    if rise + fall == 0.0:
-        return 1.0
-    if stimulus <= 0.0 or stimulus >= 1.0:
-        return 0.0
-    exponent = rise * math.log(stimulus * (rise + fall) / rise)
-    exponent += fall * math.log((1.0 - stimulus) * (rise + fall) / fall)
-    return math.exp(exponent) if exponent < 0.0 else 1.0
-
-
-@kernel
-def curiousness_of(stimuli: Floats, alpha: Floats, beta: Floats, out: Floats) -> None:
-    """`curiousness_at` for each stimulus under a curve of its own."""
-    for position in range(len(stimuli)):
-        out[position] = curiousness_at(stimuli[position], alpha[position], beta[position])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,10 +87,8 @@ class WundtCurve:
 
     def __call__(self, stimuli: ArrayLike) -> Floats:
         values = _checked(stimuli)
-        out = np.empty(values.size)
-        alpha, beta = np.full(len(out), float(self.alpha)), np.full(len(out), float(self.beta))
-        curiousness_of(values.ravel(), alpha, beta, out)
-        return out.reshape(values.shape)
+        alpha, beta = np.full(values.size, float(self.alpha)), np.full(values.size, float(self.beta))
+        return curiousness_of(values.ravel(), alpha, beta).reshape(values.shape)
 
 
 def curve_of(totals: Totals) -> WundtCurve:

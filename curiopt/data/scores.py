@@ -7,7 +7,7 @@ from curiopt.data.labels import words_of
 from curiopt.errors import InputError
 
 # Rankers mask an item with minus infinity, or with the lowest float of 32 or 64 bits. The first may be rounded.
-FLOAT32_MASKS, FLOAT64_MASK = (-3.41e38, -3.39e38), -1.79e308
+_FLOAT32_MASKS, _FLOAT64_MASK = (-3.41e38, -3.39e38), -1.79e308
 _LOWER_WORDS = frozenset(
     {"distance", "distances", "dist", "l2", "euclidean", "dissimilarity", "rank", "ranks", "ranking", "rnk"}
     | {"position", "pos", "loss", "cost", "error", "penalty"}
@@ -16,7 +16,7 @@ _LOWER_WORDS = frozenset(
 
 def masks(scores: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Which scores mask their item."""
-    return (scores <= FLOAT64_MASK) | ((FLOAT32_MASKS[0] <= scores) & (scores <= FLOAT32_MASKS[1]))
+    return (scores <= _FLOAT64_MASK) | ((_FLOAT32_MASKS[0] <= scores) & (scores <= _FLOAT32_MASKS[1]))
 
 
 def higher_is_better(scores: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -8,17 +8,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
+from curiopt._loops import offer_entries, offer_rows
 from curiopt.data.ids import Codes
 from curiopt.models.seen import Ints, Seen, Singles
-from curiopt_solvers.jit import kernel
 
 BLOCK_CELLS = 1 << 23
 EMPTY = np.iinfo(np.int64).min
-
-Bits = NDArray[np.int32]
 
 
 class Lists(NamedTuple):
@@ -37,7 +34,7 @@ def blocks(rows: int, width: int) -> Iterator[slice]:
 def best_of_dense(scores: Singles, seen: Seen, n: int) -> Lists:
     """The n best of each row of `scores`, where -inf bars an item."""
     heaps = np.full((len(scores), n), EMPTY)
-    _offer_rows(np.ascontiguousarray(scores).view(np.int32), precedence_of(seen), heaps)
+    offer_rows(scores, precedence_of(seen), heaps)
     return unpack(heaps, seen)
 
 
@@ -49,18 +46,8 @@ def best_of_sparse(
     An item with no entry in a row scores `others[item]`, which must not rise along `seen.by_popularity`.
     """
     heaps = np.full((scores.shape[0], n), EMPTY)
-    _offer_entries(
-        scores.indptr.astype(np.int64),
-        scores.indices.astype(np.int32),
-        scores.data.astype(np.float32).view(np.int32),
-        others.view(np.int32),
-        barred.indptr.astype(np.int64),
-        barred.indices.astype(np.int32),
-        seen.by_popularity,
-        precedence_of(seen),
-        np.full(len(seen.items), -1),
-        heaps,
-    )
+    entries, values = pattern_of(scores), scores.data.astype(np.float32, copy=False)
+    offer_entries(entries, values, others, pattern_of(barred), seen.by_popularity, precedence_of(seen), heaps)
     return unpack(heaps, seen)
 
 
@@ -80,6 +67,11 @@ def without(lists: Lists, barred: Codes, n: int) -> Lists:
     return Lists(np.take_along_axis(lists.items, order, 1), np.take_along_axis(scores, order, 1))
 
 
+def pattern_of(matrix: sparse.csr_array | sparse.csc_array) -> tuple[Ints, Codes]:
+    """Where a sparse matrix has entries, in the types that the loops read."""
+    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False)
+
+
 def precedence_of(seen: Seen) -> Ints:
     """A number for each item that is higher for the one that wins a tie."""
     precedence = np.empty(len(seen.items), dtype=np.int64)
@@ -94,66 +86,3 @@ def unpack(heaps: Ints, seen: Seen) -> Lists:
     scores = np.copysign(np.abs(signed).astype(np.int32).view(np.float32), signed, dtype=np.float32)
     scores[keys == EMPTY] = -np.inf
     return Lists(seen.by_popularity[::-1][keys & 0xFFFFFFFF], scores)
-
-
-@kernel
-def heap_key(bits: int, precedence: int) -> int:
-    """An integer that sorts as (score, precedence). Apart from the sign, a float's bits sort as it does."""
-    size = bits & 0x7FFFFFFF
-    return ((size if bits >= 0 else -size) << 32) | precedence
-
-
-@kernel
-def replace_least(heap: Ints, key: int) -> None:
-    """Put `key` in place of the root of a min-heap."""
-    at, child = 0, 1
-    while child < len(heap):
-        if child + 1 < len(heap) and heap[child + 1] < heap[child]:
-            child += 1
-        if heap[child] >= key:
-            break
-        heap[at] = heap[child]
-        at, child = child, 2 * child + 1
-    heap[at] = key
-
-
-@kernel
-def _offer_rows(bits: Bits, precedence: Ints, heaps: Ints) -> None:
-    for row in range(len(heaps)):
-        heap = heaps[row]
-        least = heap[0]
-        for item in range(len(precedence)):
-            key = heap_key(bits[row, item], precedence[item])
-            if key > least:
-                replace_least(heap, key)
-                least = heap[0]
-
-
-@kernel
-def _offer_entries(
-    starts: Ints,
-    items: Codes,
-    bits: Bits,
-    other_bits: Bits,
-    barred_starts: Ints,
-    barred: Codes,
-    by_popularity: Ints,
-    precedence: Ints,
-    done_in_row: Ints,
-    heaps: Ints,
-) -> None:
-    for row in range(len(heaps)):
-        heap = heaps[row]
-        for entry in range(barred_starts[row], barred_starts[row + 1]):
-            done_in_row[barred[entry]] = row
-        for entry in range(starts[row], starts[row + 1]):
-            key = heap_key(bits[entry], precedence[items[entry]])
-            if done_in_row[items[entry]] != row and key > heap[0]:
-                replace_least(heap, key)
-            done_in_row[items[entry]] = row
-        for item in by_popularity:
-            key = heap_key(other_bits[item], precedence[item])
-            if key < heap[0]:
-                break
-            if done_in_row[item] != row:
-                replace_least(heap, key)

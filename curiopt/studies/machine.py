@@ -7,7 +7,7 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
-PACKAGES = ("curiopt", "numpy", "scipy", "pandas", "numba", "pulp", "cvxpy", "highspy", "ortools")
+PACKAGES = ("curiopt", "numpy", "scipy", "pandas", "pulp", "cvxpy", "highspy", "ortools")
 
 
 def machine() -> dict[str, str]:

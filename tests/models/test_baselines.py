@@ -8,13 +8,10 @@ import pandas as pd
 import pytest
 
 from curiopt import CurioptWarning
+from curiopt._loops import ranking_steps, squared_steps
 from curiopt.models import Blend, ItemCF, Popularity, RankingMF, RatingSVD, Replay
-from curiopt.models.factorization.least_squares import Cells, Side, squared_steps
 from curiopt.models.factorization.ppbrs import novelty_preferences
-from curiopt.models.factorization.ranking_mf import ranking_steps
-from curiopt.models.factorization.simd import padded
-from curiopt.models.factorization.spr.kernels import Factors
-from curiopt.models.factorization.triples import Triples
+from curiopt.models.factorization.steps import Cells, Factors, Side, Triples, padded
 from tests.models.cases import build, every_pair, histories_of, log_of, numeric_gradient, two_tastes
 
 EVENTS = two_tastes(users=14, items=30, plays=12)

@@ -5,10 +5,10 @@ import pytest
 from scipy import sparse
 from scipy.optimize import minimize
 
+from curiopt._loops import squared_steps
 from curiopt.models.factorization.cur_mfcf.cofactorization import Cofactorization
-from curiopt.models.factorization.least_squares import squared_steps
 from curiopt.models.factorization.sgd import descend
-from curiopt.models.factorization.simd import padded
+from curiopt.models.factorization.steps import padded
 from tests.models.cases import build, numeric_gradient, two_tastes
 
 USERS, ITEMS, FACTORS, WEIGHT, PENALTY = 6, 8, 4, 0.5, 0.1

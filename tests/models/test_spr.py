@@ -10,10 +10,9 @@ from curiopt import CurioptWarning, InputError, metrics
 from curiopt.data import read_events
 from curiopt.data.log import as_log
 from curiopt.models import SPR
-from curiopt.models.factorization.simd import padded
-from curiopt.models.factorization.spr.kernels import Descent, Factors
 from curiopt.models.factorization.spr.predictors import SVD, SVDNbr, SVDPlusPlus
-from curiopt.models.factorization.triples import TripleDistribution, Triples, TripleStream
+from curiopt.models.factorization.steps import Descent, Factors, Triples, padded
+from curiopt.models.factorization.triples import TripleDistribution, TripleStream
 from curiopt.models.seen import Seen, liked_pairs
 from tests.models.cases import every_pair, log_of, numeric_gradient, two_tastes
 
@@ -75,7 +74,7 @@ def test_a_kernel_takes_the_steps_of_plain_sgd_one_by_one(kind, loss):
     twin = Twin(kind)
     triples = [(0, 1, 4), (0, 3, 5), (0, 1, 5), (2, 4, 1), (3, 5, 1), (3, 0, 3), (1, 0, 2), (0, 2, 4)]
     users, positives, negatives = np.array(triples, dtype=np.int32).T.copy()
-    twin.predictor.steps()(Triples(users, positives, negatives[None]), Descent(0.2, 0.1, loss == "hinge"))
+    twin.predictor.steps(Triples(users, positives, negatives[None]), Descent(0.2, 0.1, loss == "hinge"))
     for triple in triples:
         twin.step(*triple, LOSSES[loss], 0.2, 0.1)
     for name, array in twin.live.items():
@@ -118,7 +117,7 @@ def test_the_expected_step_is_the_gradient_of_equation_5(kind, alpha):
     mean_step = {name: np.zeros(array.shape) for name, array in twin.own.items()}
     for cell in np.flatnonzero(counts):
         u, i, j = (np.array([part], dtype=np.int32) for part in np.unravel_index(cell, (4, 6, 6)))
-        twin.predictor.steps()(Triples(u, i, j[None]), Descent(1.0, 0.0, False))
+        twin.predictor.steps(Triples(u, i, j[None]), Descent(1.0, 0.0, False))
         for name, array in twin.live.items():
             mean_step[name] += (array - twin.own[name]) * counts[cell] / counts.sum()
             array[:] = twin.own[name]

@@ -10,7 +10,7 @@ from curiopt import arguments
 from curiopt.data.ids import Codes
 from curiopt.models.base import Model
 from curiopt.models.factorization.sgd import Step, descend, divergence
-from curiopt.models.factorization.simd import padded
+from curiopt.models.factorization.steps import padded
 from curiopt.models.limits import MOST_FACTORS
 from curiopt.models.seen import Arrays, Singles
 from curiopt.models.top_n import blocks

@@ -1,20 +1,18 @@
 """Ranking-MF, the strongest baseline of Zhao and Lee."""
 
-import math
 import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
 from curiopt import arguments
+from curiopt._loops import ranking_steps
 from curiopt.data.log import Log
 from curiopt.errors import CurioptWarning
 from curiopt.models.factorization.base import FactorModel
-from curiopt.models.factorization.row_operations import AHEAD, dot, exchange, fetch_row
-from curiopt.models.factorization.spr.kernels import Factors
-from curiopt.models.factorization.triples import TripleDistribution, Triples, TripleStream
-from curiopt.models.seen import Arrays, Seen, Singles
-from curiopt_solvers.jit import kernel
+from curiopt.models.factorization.steps import Factors
+from curiopt.models.factorization.triples import TripleDistribution, TripleStream
+from curiopt.models.seen import Arrays, Seen
 
 _MOST_NEGATIVES = 1000
 
@@ -74,32 +72,3 @@ class RankingMF(FactorModel):
         else:
             warnings.warn("Every user has had every item: RankingMF learned nothing.", CurioptWarning, 3)
         return self._finished(p, q, user_bias=user_bias, item_bias=item_bias)
-
-
-@kernel
-def ranking_steps(
-    triples: Triples, factors: Factors, user_bias: Singles, rate: float, regularization: float
-) -> float:
-    """A step on each positive, then one on its hardest negative. Returns the sum of |r|."""
-    users, positives, negatives = triples
-    p, q, b = factors
-    keep, size = 1 - rate * regularization, 0.0
-    for t in range(len(users)):
-        soon, u = min(t + AHEAD, len(users) - 1), users[t]
-        fetch_row(p, users[soon])
-        fetch_row(q, positives[soon])
-        hardest, highest = negatives[0, t], -math.inf
-        for drawn in range(len(negatives)):
-            fetch_row(q, negatives[drawn, soon])
-            j = negatives[drawn, t]
-            score = b[j] + dot(p, u, q, j)
-            if score > highest:
-                hardest, highest = j, score
-        for i, label in ((positives[t], 1.0), (hardest, 0.0)):
-            score = user_bias[u] + b[i] + dot(p, u, q, i)
-            step = rate * (label - 1 / (1 + math.exp(-np.float32(score))))
-            exchange(p, u, keep, q, i, keep, step)
-            user_bias[u] += step
-            b[i] = keep * b[i] + step
-            size += abs(score)
-    return size

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from curiopt._loops import squared_steps
 from curiopt.data.log import Log
 from curiopt.errors import CurioptWarning
 from curiopt.models.factorization.base import FactorModel
-from curiopt.models.factorization.least_squares import Cells, Side, squared_steps
+from curiopt.models.factorization.steps import Cells, Side
 from curiopt.models.seen import Arrays, Seen, pair_ratings, pair_totals
 
 

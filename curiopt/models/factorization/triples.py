@@ -1,29 +1,15 @@
 """Training triples (u, i, j) of Lu et al.: a user, an item that they like, and one that they do not."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from curiopt.data.ids import Codes
-from curiopt.models.factorization.sampling import (
-    Negatives,
-    Positives,
-    draw_negatives,
-    draw_positives,
-    generator_state,
-)
+from curiopt._loops import draw_negatives, draw_positives
+from curiopt.models.factorization.sampling import Negatives, Positives, generator_state
+from curiopt.models.factorization.steps import Triples
 from curiopt.models.seen import Floats, Ints, Seen
 
 _LEAST_BURSTS = 8
-
-
-class Triples(NamedTuple):
-    """A chunk of samples. `negatives` has a row for each negative drawn with a sample."""
-
-    users: Codes
-    positives: Codes
-    negatives: Codes
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +52,9 @@ class TripleStream:
 
     def draw(self, count: int) -> Triples:
         """At least `count` triples: the last burst is never cut short."""
-        users, positives, scratch = np.empty((3, count + self._longest_burst), dtype=np.int32)
+        users, positives = np.empty((2, count + self._longest_burst), dtype=np.int32)
         count = draw_positives(self._positives, self._state, count, users, positives)
         negatives = np.empty((self._negatives_each, count), dtype=np.int32)
         for row in negatives:
-            draw_negatives(self._negatives, self._state, users[:count], row, scratch)
+            draw_negatives(self._negatives, self._state, users[:count], row)
         return Triples(users[:count], positives[:count], negatives)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from curiopt._loops import describe_pairs, retrieve
 from curiopt.data.ids import Codes
 from curiopt.data.log import Log
 from curiopt.data.times import DAY
@@ -14,7 +15,7 @@ from curiopt.models.baselines.replay import Replay
 from curiopt.models.factorization.spr.model import SPR
 from curiopt.models.seen import Arrays, Ints, Seen, Singles, pair_times, pair_totals
 from curiopt.models.top_n import EMPTY, precedence_of
-from curiopt.models.two_stage.retrieval import KINDS, PAST, Index, Scratch, look_up, retrieve
+from curiopt.models.two_stage.retrieval import KINDS, PAST, Index
 
 FEATURES = (
     "intercept",
@@ -108,10 +109,9 @@ class Sources:
         A user's items are distinct and not `barred`, and come in rising order of precedence.
         """
         heaps = np.full((len(users), 2, KINDS, depth), EMPTY)
-        scores = self._spr._score_block(users).view(np.int32)
         allowed = np.ones(len(self._seen.items), dtype=bool)
         allowed[barred] = False
-        retrieve(self._index, users.astype(np.int64), scores, allowed, Scratch.of(self._index), heaps)
+        retrieve(self._index, users, self._spr._score_block(users), allowed, heaps.reshape(-1, depth))
         if exclude_seen:
             heaps[:, :, PAST] = EMPTY
         # The low half of a key is its item's precedence.
@@ -122,17 +122,12 @@ class Sources:
     def describe(self, users: Codes, items: Codes) -> Described:
         """The kinds and features of pairs. Each run of one user's pairs costs a pass over their history."""
         learned, count = self._learned, len(users)
-        kinds, pairs, sums = (
-            np.empty(count, np.int64),
-            np.empty(count, np.int64),
-            np.empty((2, count), np.float32),
-        )
-        look_up(self._index, users, items, Scratch.of(self._index), kinds, pairs, sums)
+        kinds, pairs, similarity, artist_weight = describe_pairs(self._index, users, items)
         features = [
             np.ones(count, dtype=np.float32),
             self._spr._score_pairs(users, items),
-            np.log1p(sums[0] / _LEAST_SIMILARITY),
-            np.log1p(sums[1]),
+            np.log1p(similarity / _LEAST_SIMILARITY),
+            np.log1p(artist_weight),
             learned["pair_features"].take(pairs, axis=1) * (pairs >= 0),
             learned["item_features"].take(items, axis=1),
             learned["user_features"].take(users, axis=1),
@@ -140,7 +135,7 @@ class Sources:
         return Described(kinds, np.vstack(features))
 
     def _check(self) -> None:
-        """The arrays may come from a file, and the kernels follow them unchecked."""
+        """The arrays may come from a file, whose damage is best told as it is opened."""
         index, (users, items) = self._index, self._seen.shape
         fits = (
             index.weight.shape == index.item.shape

@@ -10,9 +10,10 @@ problem. A row's penalty is shared out among its cells, so the steps over all ce
 import numpy as np
 from scipy import sparse
 
+from curiopt._loops import draw_negatives, squared_steps
 from curiopt.data.ids import Vocabulary
-from curiopt.models.factorization.least_squares import Cells, Side, squared_steps
-from curiopt.models.factorization.sampling import Negatives, draw_negatives, generator_state
+from curiopt.models.factorization.sampling import Negatives, generator_state
+from curiopt.models.factorization.steps import Cells, Side
 from curiopt.models.seen import Seen, Singles
 
 
@@ -68,8 +69,8 @@ class Cofactorization:
         slots[empty] = self._hosts[slots[empty] % max(1, len(self._hosts))]
         cells = self.cells.take(slots)
         if len(empty):
-            columns, scratch = np.empty((2, len(empty)), dtype=np.int32)
-            draw_negatives(self._negatives, self._state, cells.row[empty], columns, scratch)
+            columns = np.empty(len(empty), dtype=np.int32)
+            draw_negatives(self._negatives, self._state, cells.row[empty], columns)
             cells.column[empty], cells.target[empty] = columns, 0
         return cells
 

@@ -12,8 +12,8 @@ from curiopt.errors import CurioptWarning
 from curiopt.models.base import Model
 from curiopt.models.factorization.base import FactorModel
 from curiopt.models.factorization.sgd import Step
-from curiopt.models.factorization.spr.kernels import Descent, Factors
 from curiopt.models.factorization.spr.predictors import SVD, SVDNbr, SVDPlusPlus, neighbour_matrix
+from curiopt.models.factorization.steps import Descent, Factors
 from curiopt.models.factorization.triples import TripleDistribution, TripleStream
 from curiopt.models.limits import MOST_NEIGHBOURS, MOST_THREADS
 from curiopt.models.seen import Arrays, Seen, Singles, liked_pairs
@@ -114,11 +114,9 @@ class SPR(FactorModel):
         return SVDPlusPlus(factors, seen) if self.predictor == "svd++" else SVD(factors, seen)
 
     def _worker(self, predictor: SVD, stream: TripleStream) -> Step:
-        steps = predictor.steps()
-
         def step(count: int, rate: float) -> tuple[int, float]:
             triples = stream.draw(count)
-            size = steps(triples, Descent(rate, float(self.regularization), self.loss == "hinge"))
+            size = predictor.steps(triples, Descent(rate, float(self.regularization), self.loss == "hinge"))
             return len(triples.users), size
 
         return step

@@ -1,26 +1,13 @@
 """The state that each of SPR's predictors (Lu et al., Eq. 6 to 8) holds while it trains."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import sparse
 
+from curiopt._loops import svd_steps, svdnbr_steps, svdpp_steps
 from curiopt.data.ids import Codes
 from curiopt.models.baselines.neighbours import nearest_items
-from curiopt.models.factorization.simd import padded
-from curiopt.models.factorization.spr.kernels import (
-    Descent,
-    Factors,
-    History,
-    Neighbourhood,
-    svd_steps,
-    svdnbr_steps,
-    svdpp_steps,
-)
-from curiopt.models.factorization.triples import Triples
+from curiopt.models.factorization.steps import Descent, Factors, Triples, padded
 from curiopt.models.seen import Arrays, Ints, Seen, Singles
-
-Steps = Callable[[Triples, Descent], float]
 
 
 class SVD:
@@ -34,9 +21,9 @@ class SVD:
         """How many of each user's samples come together."""
         return np.ones(len(self.seen.users), dtype=np.int64)
 
-    def steps(self) -> Steps:
-        """One thread's kernel, with any scratch space of its own."""
-        return lambda triples, descent: svd_steps(triples, self.factors, descent)
+    def steps(self, triples: Triples, descent: Descent) -> float:
+        """Take a step for each triple, and return the sum of the margins' sizes."""
+        return svd_steps(triples, self.factors, descent)
 
     def user_factors(self) -> Singles:
         """What the items' factors are multiplied by."""
@@ -60,9 +47,10 @@ class SVDPlusPlus(SVD):
     def burst(self) -> Ints:
         return -(-np.diff(self.seen.starts) // 2)
 
-    def steps(self) -> Steps:
-        history = History(self.seen.starts, self.seen.item, self.y, self.PACE, padded(2, self.y.shape[1]))
-        return lambda triples, descent: svdpp_steps(triples, self.factors, descent, history)
+    def steps(self, triples: Triples, descent: Descent) -> float:
+        return svdpp_steps(
+            triples, self.factors, descent, (self.seen.starts, self.seen.item), self.y, self.PACE
+        )
 
     def user_factors(self) -> Singles:
         sizes = np.diff(self.seen.starts).astype(np.float32)
@@ -84,11 +72,9 @@ class SVDNbr(SVD):
     def burst(self) -> Ints:
         return -(-np.diff(self.seen.starts) // 16)
 
-    def steps(self) -> Steps:
-        seen = self.seen
-        rated, hits = np.zeros(len(seen.items) + 1, dtype=np.uint8), padded(2, self.k)
-        around = Neighbourhood(seen.starts, seen.item, self.neighbours, self.c, rated, hits)
-        return lambda triples, descent: svdnbr_steps(triples, self.factors, descent, around)
+    def steps(self, triples: Triples, descent: Descent) -> float:
+        rated = self.seen.starts, self.seen.item
+        return svdnbr_steps(triples, self.factors, descent, rated, self.neighbours, self.c)
 
     def learned(self) -> Arrays:
         return {

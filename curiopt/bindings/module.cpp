@@ -1,0 +1,114 @@
+// The extension module of the loops outside the solver. Each runs without the GIL.
+#include <chrono>
+#include <memory>
+#include <thread>
+
+#include "casters.hpp"
+#include "curiopt/candidates/sorting.hpp"
+#include "curiopt/candidates/vectors.hpp"
+#include "curiopt/curiosity/histories.hpp"
+#include "curiopt/models/baselines/neighbours.hpp"
+#include "curiopt/models/factorization/sampling.hpp"
+#include "curiopt/models/factorization/spr/steps.hpp"
+#include "curiopt/models/two_stage/retrieval.hpp"
+#include "ids.hpp"
+
+namespace nanobind::detail {
+
+using namespace curiopt;
+
+// clang-format off
+template <> struct type_caster<Rates> : from_tuple<Rates, double, double, double, double, double, double, double> {};
+template <> struct type_caster<Memory> : from_tuple<Memory, Ints, Codes, Codes, Ints, Ints, Ints> {};
+template <> struct type_caster<Visit> : from_tuple<Visit, Int, Int, Int, double, double> {};
+template <> struct type_caster<Visits> : from_tuple<Visits, Ints, Ints, Ints, Floats, Floats> {};
+template <> struct type_caster<Scores> : from_tuple<Scores, Matrix<double>, Array<bool>> {};
+template <> struct type_caster<Histories> : from_tuple<Histories, Ints, Codes, Ints> {};
+template <> struct type_caster<Pattern> : from_tuple<Pattern, Ints, Codes> {};
+template <> struct type_caster<Index>
+    : from_tuple<Index, Ints, Codes, Singles, Matrix<const Code>, Matrix<const float>, Codes, Ints> {};
+template <> struct type_caster<Positives> : from_tuple<Positives, AliasTable, Ints, Ints, Codes> {};
+template <> struct type_caster<Negatives>
+    : from_tuple<Negatives, AliasTable, Ints, Ints, Ints, Codes, Array<const std::uint8_t>, bool> {};
+template <> struct type_caster<Triples> : from_tuple<Triples, Codes, Codes, Matrix<const Code>> {};
+template <> struct type_caster<Factors> : from_tuple<Factors, Matrix<float>, Matrix<float>, Array<float>> {};
+template <> struct type_caster<Cells> : from_tuple<Cells, Codes, Codes, Singles, Singles> {};
+template <> struct type_caster<Side> : from_tuple<Side, Matrix<float>, Array<float>, Singles> {};
+template <> struct type_caster<Descent> : from_tuple<Descent, float, float, bool> {};
+// clang-format on
+
+}  // namespace nanobind::detail
+
+namespace curiopt::bindings {
+namespace {
+
+thread_local PyThreadState* releasedState = nullptr;
+
+// An interpreter that is ending unwinds a daemon thread which asks for the GIL, and that would abort the process.
+// Such a thread waits here for the end, as it does by itself from Python 3.14 on.
+NB_NOINLINE void takeGil() {
+  struct Stay {
+    bool unwinding = true;
+    ~Stay() {
+      while (unwinding) std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+  } stay;
+  PyEval_RestoreThread(releasedState);
+  stay.unwinding = false;
+}
+
+struct WithoutGil {
+  WithoutGil() { releasedState = PyEval_SaveThread(); }
+  ~WithoutGil() { takeGil(); }
+};
+
+template <auto Steps, class... Arguments>
+auto onVectors(double (* /*steps*/)(Arguments...)) {
+  return [](Arguments... arguments) { return vectorised([&] { return Steps(arguments...); }); };
+}
+
+}  // namespace
+}  // namespace curiopt::bindings
+
+void curiopt::allowInterrupt() {
+  bindings::takeGil();
+  const auto release = [](PyThreadState* /*state*/) { PyEval_SaveThread(); };
+  const std::unique_ptr<PyThreadState, decltype(release)> held(bindings::releasedState);
+  if (PyErr_CheckSignals() != 0) throw nanobind::python_error();
+}
+
+NB_MODULE(_loops, module) {  // NOLINT
+  using namespace curiopt;
+  using namespace curiopt::bindings;
+
+  nb::set_leak_warnings(false);  // A daemon thread may hold objects when the interpreter ends.
+  const nb::call_guard<WithoutGil> released;
+  module.attr("LANES") = kLanes;
+  module.def("look_up", &lookUp)
+      .def("plainly_distinct", &plainlyDistinct)
+      .def("arrange", &arrange, released)
+      .def("scaled_ranks", &scaledRanks, released)
+      .def("normalise", &normalise, released)
+      .def("curiousness_of", &curiousnessOf, released)
+      .def("add_up", &addUp, released)
+      .def("group_events", &groupEvents, released)
+      .def("score_user", &scoreUser, released)
+      .def("score_users", &scoreUsers, released)
+      .def("offer_rows", &offerRows, released)
+      .def("offer_entries", &offerEntries, released)
+      .def("offer_neighbours", &offerNeighbours, released)
+      .def("retrieve", &retrieve, released)
+      .def("describe_pairs", &describePairs, released)
+      .def("pair_light_with_heavy", &pairLightWithHeavy, released)
+      .def("draw_positives", &drawPositives, released)
+      .def("draw_negatives", &drawNegatives, released)
+      .def("ranking_steps", onVectors<rankingSteps>(rankingSteps), released)
+      .def("squared_steps", onVectors<squaredSteps>(squaredSteps), released)
+      .def("svd_steps", onVectors<svdSteps>(svdSteps), released)
+      .def("svdpp_steps", onVectors<svdppSteps>(svdppSteps), released)
+      .def("svdnbr_steps", onVectors<svdnbrSteps>(svdnbrSteps), released);
+  nb::class_<Replayer>(module, "Replayer")
+      .def(nb::init<std::uint32_t>())
+      .def("novelty", &Replayer::novelty, released)
+      .def("remember", &Replayer::remember, released);
+}

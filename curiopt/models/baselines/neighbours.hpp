@@ -1,0 +1,37 @@
+// Each item's nearest items by co-occurrence, without an items-by-items matrix.
+#pragma once
+
+#include <utility>
+
+#include "curiopt/models/top_n.hpp"
+
+namespace curiopt {
+
+// A heap for each item from `first` on. Items are numbered by their precedence, and `root` is each one's sqrt(N_i).
+inline void offerNeighbours(const Pattern& itemsOf, const Pattern& historiesOf, Singles root, float shrinkage,
+                            Code first, Matrix<Int> heaps) {
+  // `shared` counts N_ij, and is all zeros between items. `met` lists where it is not, and has one place to spare.
+  std::vector<Code> counts(root.size()), met(root.size() + 1);
+  const Array<Code> shared(counts);
+  Pacer pacer;
+  for (Int item = first; item < first + heaps.height(); ++item) {
+    Int count = 0;
+    for (const Code history : historiesOf[item]) {
+      const Codes others = itemsOf[history];
+      for (const Code other : others) {
+        met[count] = other;
+        count += shared[other]++ == 0 ? 1 : 0;
+      }
+      pacer.spend(others.size() / 4);
+    }
+    shared[item] = 0;
+    Heap heap(heaps[item - first]);
+    const float own = root[item];
+    for (const Code other : Codes(met).slice(0, count)) {
+      const float similarity = static_cast<float>(std::exchange(shared[other], 0)) / (own * root[other] + shrinkage);
+      if (heap.mayTake(similarity) && similarity > 0) heap.offer(similarity, other);
+    }
+  }
+}
+
+}  // namespace curiopt
