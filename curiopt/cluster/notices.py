@@ -9,7 +9,7 @@ from curiopt.candidates.sorting import warn_of_repeats
 from curiopt.cluster.model import PartitionedModel, warn_if_idle
 from curiopt.reranking.rerank import warn_of_unmatched
 from curiopt.reranking.settings import Settings, rules_and_terms
-from curiopt.rules.ranks import RankedRule
+from curiopt.rules.ranks import CountRule
 
 
 class Notices(NamedTuple):
@@ -45,7 +45,7 @@ def windows(settings: Settings) -> list[tuple[int, str]]:
     return [
         (rule.window, rule.columns[0])
         for rule in settings.rules
-        if isinstance(rule, RankedRule) and rule.window
+        if isinstance(rule, CountRule) and rule.window
     ]
 
 

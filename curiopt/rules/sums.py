@@ -156,7 +156,7 @@ class NoveltyFloor(RankedRule):
             candidates,
             k,
             -candidates.numbers("novelty", None),
-            -_limit(candidates, self.mean) * self.places_in(k),
+            -np.multiply(_limit(candidates, self.mean), self.places_in(k)),
         )
 
 

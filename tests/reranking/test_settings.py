@@ -52,7 +52,7 @@ def test_a_version_1_file_opens_whole(tmp_path, encoded):
 def test_every_rule_survives_a_round_trip(tmp_path):
     rules = [rule for seed in range(60) for rule in plain.random_rules(seed)]
     rules += [r.ItemCapacity({"007": 1}, missing=2), r.Exposure("a", equals=["x", 1], max_share=0.5)]
-    rules += [r.MaxPerGroup("a", 1, separator=None), r.AtMost("a", 1, equals=1)]
+    rules += [r.MaxPerGroup("a", 1, separator=None), r.AtMost("a", 1, equals=1), r.MaxDrop(2)]
     rules += [r.FairPrefixes("a", 0.3, priority=-1), r.AtLeast("a", "n", ranks=[3, 1]), r.Pin("x", at=2)]
     assert {type(rule).__name__ for rule in rules} == set(r.__all__) - {"ListRule", "Constraint"}
     Settings(rules=rules).save(tmp_path / "s.toml")

@@ -16,8 +16,7 @@ from curiopt import terms as t
 from curiopt.candidates import Candidates
 from curiopt.reranking.across_users import solving as sharing
 from curiopt.reranking.across_users.rows import SharedRows
-from curiopt.reranking.giving_way import give_way
-from curiopt.reranking.method import Method
+from curiopt.reranking.method import GAP, Method
 from curiopt_solvers.decomposition.blocks import LocalBlocks
 from tests.reranking import plain, test_feeds, test_terms
 
@@ -207,16 +206,17 @@ def test_large_costs_of_terms_prove_nothing_infeasible(crowd):
     )
 
 
-def test_lists_are_not_called_optimal_if_less_might_have_given_way(crowd, monkeypatch):
-    def cut_short(*arguments):
-        programs, freed, _ = give_way(*arguments)
-        return programs, freed, freed[:1]
-
-    options = {"k": 5, "rules": [r.ItemCapacity(150), r.AtLeast("tail", 5, priority=1)]}
-    assert curiopt.rerank(crowd, **options).status == "optimal"
-    monkeypatch.setattr("curiopt.reranking.plan.give_way", cut_short)
-    result = curiopt.rerank(crowd, **options)
-    assert (result.status, (result.summary["status"] == "feasible").sum()) == ("feasible", 1)
+def test_lists_are_not_called_optimal_if_less_might_have_given_way():
+    # No even numbers add up to an odd one, which no relaxation shows. Every list has the same objective.
+    rng = np.random.default_rng(0)
+    frame = test_feeds.one_user(size=2 * rng.integers(10**8, 10**9, 80)).assign(score=1)
+    odd = int(frame["size"].mean()) * 20 + 1
+    rules = [r.ItemCapacity(1), r.Linear("size", lower=odd, upper=odd, priority=1)]
+    options = {"k": 20, "work_limit": 0.001, **test_feeds.SCORES_ONLY}
+    assert curiopt.rerank(frame, rules=rules[:1], **options).status == "optimal"
+    result = curiopt.rerank(frame, rules=rules, **options)
+    assert (result.status, *result.summary["status"]) == ("feasible", "feasible")
+    assert result.gap < 1e-9
 
 
 def test_a_rule_that_does_not_bind_changes_nothing(crowd):
@@ -255,14 +255,10 @@ def test_cutting_the_users_into_blocks_changes_no_list(crowd):
     method = Method.of("auto", None, 1, 1)
     parts = [sharing.solve_alone(Candidates.from_frame(t), settings, method) for t in tables]
     shared = SharedRows.of(part.needs() for part in parts)
-    blocks, positions = zip(*(part.block(shared) for part in parts), strict=True)
-    verdict = sharing.decide(LocalBlocks(blocks), shared, method, 0, sharing.GAP)
-    done = zip(tables, parts, positions, blocks, verdict.selections, strict=True)
-    rows = [
-        row
-        for table, part, at, block, bits in done
-        for row in table.index[part.plan.candidates.rows[at[block.mask(bits)]]]
-    ]
+    blocks, users = zip(*(part.block(shared) for part in parts), strict=True)
+    verdict = sharing.decide(LocalBlocks(blocks), shared, method, 0, GAP)
+    done = zip(tables, parts, users, verdict.selections, strict=True)
+    rows = [row for table, *own in done for row in table.index[sharing.finished(*own, verdict).rows]]
     whole = curiopt.rerank(crowd, **settings.options())
     assert (sorted(rows), verdict.bound) == (sorted(whole.rows), whole.bound)
 

@@ -93,7 +93,7 @@ class SharedRows:
 
     def prices(self, verdict: Verdict) -> pd.DataFrame:
         """The table that `Reranking.prices` shows."""
-        used = (self.rows.signs * verdict.usage / PLACE).astype(self.names["limit"].dtype)
+        used = (self.rows.signs * verdict.usage / PLACE).astype(self.names["limit"].to_numpy().dtype)
         return self.names.assign(used=used, price=verdict.prices)
 
 

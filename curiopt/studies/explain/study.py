@@ -247,7 +247,7 @@ def _items(packed: Candidates, code: int, listed: Any, settings: Settings) -> pd
         original_rank=original,
         change=np.select([now & before, now, before], [KEPT, ADDED, DROPPED], ""),
         relevance=scaled.relevance[positions],
-        value=engine.programs([0], [engine.asked(0)])[0].values[positions],
+        value=engine.programs([code], [engine.asked(code)])[0].values,
     ).drop(columns=["user_id", "known_user", "known_item", VECTOR], errors="ignore")
     leading = ["item_id", "rank", "original_rank", "change", "score", "relevance", *TERMS, "novelty"]
     return table[

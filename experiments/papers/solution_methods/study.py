@@ -84,7 +84,7 @@ def _quality(judged: JudgedCandidates, settings: Settings, lists: JudgedLists) -
     means = lists.means()
     return {
         "users": means["users"],
-        "objective": float(batch.packed.values[chosen].sum() / len(batch)),
+        "objective": float(np.concatenate([problem.values for problem in batch])[chosen].sum() / len(batch)),
         "budgets_broken": float(np.mean(broken)),
         **{metric: means[metric] for metric in ("precision", "novelty_fitness")},
     }

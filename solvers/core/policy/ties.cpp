@@ -15,7 +15,7 @@ namespace {
 constexpr std::int64_t kTrialsAnItem = 200;
 
 auto keyOf(const Program& program, Item item) {
-  return std::tuple(program.values[item], program.weight(item),
+  return std::tuple(program.values[item], program.isOff(program.rows[kBudgetRow]) ? 0.0 : program.weight(item),
                     program.undiscounted.empty() ? 0.0 : program.undiscounted[item]);
 }
 

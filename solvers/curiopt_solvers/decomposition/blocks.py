@@ -194,7 +194,7 @@ def _uses(block: Block, positions: Ints, places: Ints | slice) -> tuple[Indices,
     """The rows of these listed items, and what each adds to them."""
     rows = block.rows.take(positions, axis=0)
     signs, weighted = (np.append(each, each.dtype.type(0))[rows] for each in block.shared[::2])
-    return rows, signs * np.where(weighted, block.weights[places, None], PLACE)
+    return rows, np.multiply(signs, np.where(weighted, block.weights[places, None], PLACE))
 
 
 def _usage(block: Block, lists: Lists) -> Ints:

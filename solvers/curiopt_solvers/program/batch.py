@@ -103,7 +103,8 @@ class ProblemBatch:
 
 def spans(firsts: Ints, sizes: Ints) -> Ints:
     """The runs of these sizes from these numbers on, end to end."""
-    return np.arange(sizes.sum()) + (firsts - (sizes.cumsum() - sizes)).repeat(sizes)
+    shifts: Ints = (firsts + sizes - sizes.cumsum()).repeat(sizes)
+    return shifts + np.arange(len(shifts))
 
 
 def _each(given: ArrayLike, count: int, name: str) -> NDArray[Any]:
