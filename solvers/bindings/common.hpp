@@ -110,5 +110,6 @@ void bindPrograms(nb::module_& module);
 void bindOutcomes(nb::module_& module);
 void bindRequests(nb::module_& module);
 void bindSharing(nb::module_& module);
+void bindNear(nb::module_& module);
 
 }  // namespace curiopt::bindings

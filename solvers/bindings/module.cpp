@@ -78,4 +78,5 @@ NB_MODULE(_core, module) {  // NOLINT
   bindPrograms(module);
   bindRequests(module);
   bindSharing(module);
+  bindNear(module);
 }

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from enum import Enum
 from typing import Any, TypeAlias
 
-from curiopt_solvers.arrays import Floats, Ints
+from curiopt_solvers.arrays import Floats, Indices, Ints
 
 TOLERANCE: float
 ALLOWANCE_TOLERANCE: float
@@ -112,8 +112,16 @@ def solve(
     programs: Sequence[Program], method: Method, limits: Limits, starts: Ints | None = None
 ) -> list[Outcome]: ...
 def columns(outcomes: Sequence[Outcome], /) -> tuple[Floats, Ints, Ints, Floats]: ...
-def objectives(programs: Sequence[Program], items: Ints, /) -> tuple[Floats, Floats]: ...
+def objectives(programs: Sequence[Program], items: Ints | Indices, /) -> tuple[Floats, Floats]: ...
 def extent(programs: Sequence[Program], /) -> tuple[int, float, float, float]: ...
+def near_groups(
+    offsets: Ints,
+    matrix: Floats | None,
+    rows: Ints | None,
+    tags: tuple[Ints, Indices] | None,
+    threshold: float,
+    cliques: bool,
+) -> tuple[Ints, Indices]: ...
 def accept_in_turn(
     sizes: Ints, gains: Floats, rows: Ints, amounts: Ints, excess: Ints, under: Floats, over: Floats, /
 ) -> tuple[Ints, Ints]: ...
