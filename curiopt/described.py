@@ -27,6 +27,11 @@ class Described:
         """The columns that it reads, so that a job can refuse a missing one before any training."""
         return ()
 
+    @property
+    def vector_columns(self) -> tuple[str, ...]:
+        """Those that it reads as vectors. A recommender's item factors may fill one, and lists leave them out."""
+        return ()
+
     def arguments(self) -> dict[str, Any]:
         """The arguments that differ from their defaults, those by position first."""
         ordered = sorted(fields(self), key=lambda field: (field.kw_only, field.name == "priority"))

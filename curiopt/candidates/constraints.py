@@ -7,7 +7,7 @@ from curiopt_solvers.arrays import Floats, Indices, Ints
 
 
 class Groups(NamedTuple):
-    """The groups of each candidate. Number i is in ``numbers[spans[i, 0]:spans[i, 1]]``, which are its memberships."""
+    """The groups of each candidate. Number i has the memberships ``numbers[spans[i, 0]:spans[i, 1]]``."""
 
     spans: Ints
     numbers: Indices
@@ -67,7 +67,7 @@ class Constraint(NamedTuple):
 
 
 class Embedding(NamedTuple):
-    """A vector for each candidate, times its user's `scales`: its row of the `matrix`, or a unit vector of its `tags`.
+    """A vector for each candidate, times its user's `scales`: its row of `matrix`, or a unit vector of its `tags`.
 
     A row that begins with NaN is a zero vector.
     """

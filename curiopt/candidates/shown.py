@@ -39,10 +39,10 @@ class Shown(NamedTuple):
 
 
 def warn_of_unknown(column: str, count: int) -> None:
-    """Say how many shown items lack a column that a window reads."""
+    """Say how many shown items lack a column that a rule reads."""
     if count:
         message = (
-            f"The {column} of {count:,} shown items is not known, so a window takes it to be empty. "
+            f"The {column} of {count:,} shown items is not known, so a rule takes it to be empty. "
             "Keep shown items among the candidates, or give their columns."
         )
         warnings.warn(message, CurioptWarning, stacklevel=3)

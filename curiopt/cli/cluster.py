@@ -97,9 +97,9 @@ def serve(
     from curiopt.terms import Calibration
 
     offered, given = scored[["item_id"]].drop_duplicates(), _solving(serving, settings)
-    # Vectors are sent only if a term reads them, and then the workers keep them out of the lists.
+    # Vectors are sent only if a rule or term reads them, and then the workers keep them out of the lists.
     plain, whole = scorer.joined(offered), scorer.joined(offered, with_vectors=True)
-    read = {term.column.casefold() for term in settings.terms}
+    read = {name.casefold() for part in (*settings.rules, *settings.terms) for name in part.columns}
     given["items"] = whole[[name for name in whole if name in plain or str(name).casefold() in read]]
     given["shown"] = None if shown is None else scorer.joined(scorer.score(shown))
     if any(isinstance(term, Calibration) and term.target is None for term in settings.terms):

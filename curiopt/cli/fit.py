@@ -24,7 +24,9 @@ def fit(
     files: FileFlags,
     settings: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A settings file: its candidates, and what its terms need."),
+        typer.Option(
+            metavar="FILE", help="A settings file: its candidates, and the item vectors that it needs."
+        ),
     ] = None,
     curiosity_only: Annotated[
         bool, typer.Option("--curiosity-only", help="Train no recommender; rerank needs none.")
@@ -63,8 +65,8 @@ def fit(
         save, held = model.save, "the curiosity model"
     else:
         # The rules and other terms may be for rerank, whose candidates bring their own columns.
-        terms = (*given.terms, *[Diversity("vector", 1)] * item_vectors)
-        needs = Settings(terms=tuple(t for t in terms if t.columns == ("vector",)), candidates=source)
+        item_vectors |= any("vector" in part.vector_columns for part in (*given.rules, *given.terms))
+        needs = Settings(terms=(Diversity("vector", 1),) * item_vectors, candidates=source)
         model = curiosity.model()
         log, items = read_log(events, files)
         both = pipeline.fit(log, items, needs, curiosity=model, derive_tags=curiosity.derive_tags, seed=seed)

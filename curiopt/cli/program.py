@@ -62,6 +62,12 @@ class RuleFlags:
         Texts, _term("--calibration", "Match the mix of groups in the user's history.")
     ] = None
     bonus: Annotated[Texts, _term("--bonus", "Reward a column's total.")] = None
+    discount: Annotated[
+        str | None,
+        _flag(
+            "--discount", metavar="WEIGHTS", text="Weigh the ranks: log, reciprocal, none, or as in 3,2,1."
+        ),
+    ] = None
     lower_is_better: Annotated[
         bool | None,
         _flag("--lower-is-better/--higher-is-better", text="Which way your own candidates' scores run."),
@@ -96,6 +102,7 @@ class RuleFlags:
             rules=_replaced(base.rules, given_rules),
             terms=_replaced(base.terms, given_terms),
             lower_is_better=base.lower_is_better if self.lower_is_better is None else self.lower_is_better,
+            discount=base.discount if self.discount is None else _discount(self.discount),
             **self.given(),
         )
 
@@ -199,6 +206,17 @@ def _count(text: str) -> int:
     return int(text if text.isdecimal() else "")
 
 
+def _discount(text: str) -> str | tuple[float, ...] | None:
+    if text.lower() in ("log", "reciprocal", "none"):
+        return None if text.lower() == "none" else text.lower()
+    try:
+        return tuple(map(float, text.split(",")))
+    except ValueError:
+        raise InputError(
+            f"--discount is {text!r}. Write log, reciprocal, none, or weights such as 3,2,1."
+        ) from None
+
+
 def _pin(text: str) -> tuple[int, str]:
     rank, _, item = (part.strip() for part in text.partition("="))
     if not (rank.isdecimal() and item):
@@ -211,6 +229,11 @@ def _replaced(saved: Sequence["Described"], given: Sequence["Described"]) -> tup
 
     def subject(part: "Described") -> tuple[Any, ...]:
         held = part.arguments()
-        return type(part), held.get("column"), held.get("at"), held.keys() & {"window", "top", "ranks"}
+        return (
+            type(part),
+            held.get("column"),
+            held.get("at"),
+            held.keys() & {"window", "top", "ranks", "count_shown"},
+        )
 
     return (*(part for part in saved if subject(part) not in map(subject, given)), *given)

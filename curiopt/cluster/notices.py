@@ -9,11 +9,11 @@ from curiopt.candidates.sorting import warn_of_repeats
 from curiopt.cluster.model import PartitionedModel, warn_if_idle
 from curiopt.reranking.rerank import warn_of_unmatched
 from curiopt.reranking.settings import Settings, rules_and_terms
-from curiopt.rules.ranks import CountRule
+from curiopt.rules.ranks import RankedRule
 
 
 class Notices(NamedTuple):
-    """What one partition found. `unknown` counts the shown items whose column a window lacks."""
+    """What one partition found. `unknown` counts the shown items whose column a rule lacks."""
 
     repeated: int
     any_seen: bool
@@ -25,8 +25,8 @@ class Notices(NamedTuple):
     def of(cls, candidates: Candidates, settings: Settings, *, scored: bool) -> "Notices":
         unknown = Counter[tuple[int, str]]()
         if candidates.shown is not None:
-            for window in windows(settings):
-                unknown[window] = candidates.shown.count_unknown(*window)
+            for reach in reaches(settings):
+                unknown[reach] = candidates.shown.count_unknown(*reach)
         matched = [
             bool(len(candidates.item) and rule.matches_any(candidates)) for rule in rules_and_terms(settings)
         ]
@@ -40,13 +40,9 @@ class Notices(NamedTuple):
         )
 
 
-def windows(settings: Settings) -> list[tuple[int, str]]:
-    """The width and the column of each rule that reaches back to shown items."""
-    return [
-        (rule.window, rule.columns[0])
-        for rule in settings.rules
-        if isinstance(rule, CountRule) and rule.window
-    ]
+def reaches(settings: Settings) -> list[tuple[int, str]]:
+    """How far each rule reaches back to shown items, and for which column."""
+    return [reach for rule in settings.rules if isinstance(rule, RankedRule) for reach in rule.reach]
 
 
 def issue(parts: list[Notices], settings: Settings, model: PartitionedModel | None, shown: int) -> None:

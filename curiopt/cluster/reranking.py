@@ -78,8 +78,8 @@ def rerank(
         How many parts the users are split into, rounded up to a multiple of the model's. By default each has about
         two million candidates. The number changes no list.
     **settings
-        k, theta, c, rules, terms, relevance, on_infeasible, on_conflict, lower_is_better, slack and objective, as in
-        `curiopt.rerank`.
+        k, theta, c, rules, terms, discount, relevance, on_infeasible, on_conflict, lower_is_better, slack and
+        objective, as in `curiopt.rerank`.
 
     Returns
     -------
@@ -107,7 +107,7 @@ def rerank(
     ]
     refuse_overwriting([output], inputs)
     _check_columns(source, program, computed=model is not None)
-    kept = [] if shown is None else [column for _, column in notices.windows(program)]
+    kept = [] if shown is None else [column for _, column in notices.reaches(program)]
     with scratch_beside(output, copy_of=inputs) as folder:
         parts = split(client, source, folder, partitions, model.partitions if model else 1, kept)
         job, numbers = Job(Inputs.written(parts, given), program, method), parts.sizes.nonzero()[0].tolist()

@@ -58,9 +58,18 @@ class Vocabulary:
         return len(self.ids)
 
     @cached
+    def texts(self) -> list[str]:
+        """Each id's text."""
+        ids = self.ids.tolist()
+        kinds = set(map(type, ids))
+        if kinds == {str} and (joined := "".join(ids)).isascii() and joined.split() == [joined]:
+            return list(ids)
+        return list(map(str if kinds == {int} else id_text, ids))
+
+    @cached
     def by_text(self) -> dict[str, int]:
         """Each id's code, by its text."""
-        return {id_text(value): code for code, value in enumerate(self.ids.tolist())}
+        return dict(zip(self.texts, range(len(self.ids)), strict=True))
 
     def code(self, value: object) -> int:
         """One id's code, or -1 if it is unknown."""

@@ -19,6 +19,7 @@ from curiopt.data.ids import id_text
 from curiopt.data.limits import check_candidates
 from curiopt.data.log import Log
 from curiopt.data.tables import as_frame, require_columns
+from curiopt.described import Described
 from curiopt.errors import CurioptWarning, InputError
 from curiopt.models.base import Model
 from curiopt.models.protocol import HasItemVectors, Recommender
@@ -26,8 +27,6 @@ from curiopt.pipeline.own import OwnRecommender
 from curiopt.pipeline.scoring import VECTOR, check_columns
 from curiopt.progress import stage
 from curiopt.reranking.settings import Settings, rules_and_terms
-from curiopt.terms import Diversity
-from curiopt.terms.base import Term
 
 Source = Mapping[str, Any]
 
@@ -114,11 +113,11 @@ def fit(
     source, timeless = settings.candidates, log.time is None
     curiosity = fit_curiosity(curiosity, log, items, derive_tags=derive_tags, seed=seed, need_times=False)
     model, serving = _choose(log, curiosity, source, seed, recommender)
-    if factors := _needs_factors(curiosity, settings.terms):
+    if factors := _needs_factors(curiosity, rules_and_terms(settings)):
         _require_factors(model)
     if isinstance(model, Model):  # Another recommender may bring columns of its own.
         check_columns(curiosity, rules_and_terms(settings), timeless=timeless, more=[VECTOR] * factors)
-    return with_vectors(_trained(log, curiosity, model, serving), settings.terms)
+    return with_vectors(_trained(log, curiosity, model, serving), rules_and_terms(settings))
 
 
 def fit_recommender(log: Log, curiosity: CuriosityModel, source: Source, *, seed: int) -> Fitted:
@@ -129,9 +128,9 @@ def fit_recommender(log: Log, curiosity: CuriosityModel, source: Source, *, seed
     return _trained(log, curiosity, *_choose(log, curiosity, source, seed, None))
 
 
-def with_vectors(fitted: Fitted, terms: Iterable[Term]) -> Fitted:
-    """Put the item factors into the item table, if a `Diversity` reads the column vector and there is none."""
-    if not _needs_factors(fitted.curiosity, terms):
+def with_vectors(fitted: Fitted, parts: Iterable[Described]) -> Fitted:
+    """Put the item factors into the item table, if a rule or term reads the column vector and there is none."""
+    if not _needs_factors(fitted.curiosity, parts):
         return fitted
     _require_factors(model := fitted.recommender)
     if isinstance(model, Model):
@@ -163,11 +162,11 @@ def load(path: PathLike, source: Source) -> Fitted:
 
 
 def load_curiosity(
-    path: PathLike, items: pd.DataFrame | None, terms: Iterable[Term]
+    path: PathLike, items: pd.DataFrame | None, parts: Iterable[Described]
 ) -> tuple[CuriosityModel, bool]:
     """What reranking needs of a saved model, with `items` added, and whether its log had no times.
 
-    The recommender is read only if a term needs its item factors.
+    The recommender is read only if a rule or term needs its item factors.
     """
     with stage("Reading"):
         held = section_names(path)
@@ -175,8 +174,8 @@ def load_curiosity(
         curiosity = CuriosityModel._read(path, _TIMELESS_SECTION if timeless else SECTION)
         if items is not None:
             curiosity.update(None, items)
-        if "recommender" in held and _needs_factors(curiosity, terms):
-            curiosity = with_vectors(Fitted(curiosity, models.load(path), {}), terms).curiosity
+        if "recommender" in held and _needs_factors(curiosity, parts):
+            curiosity = with_vectors(Fitted(curiosity, models.load(path), {}), parts).curiosity
     return curiosity, timeless
 
 
@@ -260,16 +259,16 @@ def _trained(log: Log, curiosity: CuriosityModel, model: Model | OwnRecommender,
     return _with_matching_curves(Fitted(curiosity, model, serving), {})
 
 
-def _needs_factors(curiosity: CuriosityModel, terms: Iterable[Term]) -> bool:
+def _needs_factors(curiosity: CuriosityModel, parts: Iterable[Described]) -> bool:
     held = {str(name).casefold() for name in curiosity._fitted().catalogue.table.columns}
-    return VECTOR not in held and any(isinstance(t, Diversity) and t.column == VECTOR for t in terms)
+    return VECTOR not in held and any(VECTOR in part.vector_columns for part in parts)
 
 
 def _require_factors(model: Model | OwnRecommender) -> None:
     if not (model._factors_key() if isinstance(model, Model) else isinstance(model.model, HasItemVectors)):
         raise InputError(
-            f"Diversity reads the column {VECTOR}, which the item table lacks, and {describe(model)} has no item "
-            "factors to fill it. Choose a recommender that has, such as the default or spr, or name tags."
+            f"A rule or term reads the column {VECTOR}, which the item table lacks, and {describe(model)} has no "
+            "item factors to fill it. Choose a recommender that has, such as the default or spr, or name tags."
         )
 
 

@@ -24,7 +24,7 @@ from curiopt.pipeline.scoring import VECTOR, Scorer, warn_of_absent
 from curiopt.pipeline.serving import chunks_of, serve
 from curiopt.progress import stage
 from curiopt.reranking.method import GAP, WORK_LIMIT, Method
-from curiopt.reranking.settings import Settings
+from curiopt.reranking.settings import Settings, rules_and_terms
 from curiopt.terms import Calibration
 from curiopt_solvers.dispatch.protocol import SolverLike
 
@@ -91,8 +91,8 @@ def recommend(
     shown, solver, time_limit, work_limit, threads, gap
         As in `rerank`.
     **options
-        k, theta, c, rules, terms, relevance, on_infeasible, on_conflict, slack and objective, as in `rerank`. For
-        the candidates: n (50 for each user), exclude_seen, and past_items (so many more from the user's past).
+        k, theta, c, rules, terms, discount, relevance, on_infeasible, on_conflict, slack and objective, as in
+        `rerank`. For the candidates: n (50 for each user), exclude_seen, and past_items (more, from the user's past).
         Where two-stage offers past items, relevance is "exp" by default, and theta then 0.305.
 
     Returns
@@ -180,7 +180,9 @@ def rerank_table(
     settings, fitted, timeless = replace(settings, **options), None, log is not None and log.time is None
     if model is not None:
         has_vectors = VECTOR in {str(name).casefold() for name in candidates.columns}
-        fitted, timeless = fitting.load_curiosity(model, items, () if has_vectors else settings.terms)
+        fitted, timeless = fitting.load_curiosity(
+            model, items, () if has_vectors else rules_and_terms(settings)
+        )
     if timeless and not set(settings.curiosity_columns) <= set(candidates.columns):
         settings = _by_relevance(settings, options)
     if log is not None:
@@ -229,7 +231,7 @@ def _prepare(
             raise InputError(
                 "A saved model is fitted already. Leave out events, items and what says how to fit."
             )
-        fitted = fitting.with_vectors(fitting.load(model, settings.candidates), settings.terms)
+        fitted = fitting.with_vectors(fitting.load(model, settings.candidates), rules_and_terms(settings))
         settings = _by_relevance(settings, options) if fitted.timeless else settings
     elif events is not None:
         fitting.check_source(settings.candidates)

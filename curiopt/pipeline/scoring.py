@@ -20,8 +20,7 @@ from curiopt.data.times import instant
 from curiopt.described import Described
 from curiopt.errors import CurioptWarning, InputError
 from curiopt.reranking.result import Reranking
-from curiopt.reranking.settings import Settings
-from curiopt.terms import Diversity
+from curiopt.reranking.settings import Settings, rules_and_terms
 
 KNOWN = ["known_user", "known_item"]
 VECTOR = "vector"
@@ -53,7 +52,7 @@ class Scorer:
         else:
             catalogue = curiosity._fitted().catalogue
             self._items, self._table, derived = catalogue.items, catalogue.table, catalogue.derived
-        named = {term.column.casefold() for term in settings.terms if isinstance(term, Diversity)}
+        named = {name.casefold() for part in rules_and_terms(settings) for name in part.vector_columns}
         self._columns = table = ColumnCache(self._table)
         self._lower_is_better = bool(settings.lower_is_better)
         read = [name for name in table.names if str(name).casefold() in named and name not in derived]
@@ -73,7 +72,7 @@ class Scorer:
 
     def pack(self, scored: pd.DataFrame, shown: pd.DataFrame | None) -> Candidates:
         """Scored candidates as arrays. The item table gives what they and the `shown` items lack."""
-        pages = None if shown is None else self.joined(self.score(shown))
+        pages = None if shown is None else self.joined(self.score(shown), with_vectors=True)
         candidates = Candidates.from_frame(scored, pages, lower_is_better=self._lower_is_better)
         # Their rows alone, so that a faulty cell of an item that is no candidate stops nothing.
         table = ColumnCache(self._table.reindex(self._items.codes(candidates.items.ids)), whole=self._columns)

@@ -137,7 +137,7 @@ class Plan:
         if decided.status == INFEASIBLE:
             return decided
         seconds, outcome, claim = decided.seconds, decided, None
-        # Where the exact search could not tell whether anything must give way, this solver may find that nothing must.
+        # If the exact search could not tell whether anything must give way, this solver may find that nothing must.
         for outcome in (self.engine.asked(user), decided) if decided.ran_out else (decided,):
             claim = self._ask(solver, user, outcome, seconds, run)
             seconds += claim.seconds

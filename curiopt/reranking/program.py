@@ -50,6 +50,7 @@ def engine_for(candidates: Candidates, settings: Settings) -> _core.Engine:
         len(settings.list_rules), len(settings.terms),
     )  # fmt: skip
     parts = _Parts(candidates, settings)
+    parts.at(settings.k)  # Here, since each thread would otherwise make them for all users.
     return _core.Engine(
         candidates.offsets, candidates.relevance, stimulus, candidates.novelty, candidates.atp, parts.usable,
         settings.rank_weights, policy, parts.at,

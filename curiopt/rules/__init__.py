@@ -1,7 +1,8 @@
 """Rules, for `rerank(rules=...)`, `Reranker` and the settings file.
 
-Within each list: MaxPerGroup, AtLeast, AtMost, FairPrefixes, Budget, NoveltyFloor, RelevanceFloor, Linear, Pin,
-Ban and MaxDrop. Across all users' lists: ItemCapacity and Exposure. For a rule of your own: ListRule and Constraint.
+Within each list: MaxPerGroup, AtLeast, AtMost, FairPrefixes, Budget, Mean, NoveltyFloor, RelevanceFloor, Linear, Pin,
+Ban, Requires, Excludes, NoNearDuplicates and MaxDrop. Across all users' lists: ItemCapacity and Exposure. For a rule
+of your own: ListRule and Constraint.
 """
 
 from curiopt.candidates.constraints import Constraint
@@ -9,9 +10,11 @@ from curiopt.rules.across_users import Exposure, ItemCapacity
 from curiopt.rules.base import ListRule
 from curiopt.rules.counts import AtLeast, AtMost, MaxPerGroup
 from curiopt.rules.drops import MaxDrop
+from curiopt.rules.duplicates import NoNearDuplicates
 from curiopt.rules.fairness import FairPrefixes
 from curiopt.rules.items import Ban, Pin
-from curiopt.rules.sums import Budget, Linear, NoveltyFloor, RelevanceFloor
+from curiopt.rules.pairs import Excludes, Requires
+from curiopt.rules.sums import Budget, Linear, Mean, NoveltyFloor, RelevanceFloor
 
 __all__ = [
     "AtLeast",
@@ -19,6 +22,7 @@ __all__ = [
     "Ban",
     "Budget",
     "Constraint",
+    "Excludes",
     "Exposure",
     "FairPrefixes",
     "ItemCapacity",
@@ -26,7 +30,10 @@ __all__ = [
     "ListRule",
     "MaxDrop",
     "MaxPerGroup",
+    "Mean",
+    "NoNearDuplicates",
     "NoveltyFloor",
     "Pin",
     "RelevanceFloor",
+    "Requires",
 ]

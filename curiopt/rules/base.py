@@ -45,14 +45,14 @@ class ListRule(Rule, ABC):
     Examples
     --------
     >>> @dataclass(frozen=True, repr=False)
-    ... class MeanAtMost(ListRule):
+    ... class SquaresAtMost(ListRule):
     ...     column: str
-    ...     mean: float
+    ...     limit: float
     ...
     ...     def constraints(self, candidates, k):
-    ...         return [Constraint(self.mean * k, candidates.numbers(self.column, None))]
-    >>> MeanAtMost("price", 4.5, priority=1)
-    MeanAtMost('price', 4.5, priority=1)
+    ...         return [Constraint(self.limit, candidates.numbers(self.column, None) ** 2)]
+    >>> SquaresAtMost("risk", 4.5, priority=1)
+    SquaresAtMost('risk', 4.5, priority=1)
     """
 
     shared = False
@@ -75,7 +75,7 @@ class ListRule(Rule, ABC):
         return self.constraints(candidates, k)
 
     def depends_on_length(self, candidates: Candidates) -> bool:
-        """False if `constraints` does not read k. They are then made once, which speeds the search for a shorter list."""
+        """False if `constraints` does not read k. They are then made once, for all the lengths that are tried."""
         return True
 
     def excludes(self, candidates: Candidates) -> Bools | None:

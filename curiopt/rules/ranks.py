@@ -11,6 +11,7 @@ from curiopt import arguments
 from curiopt.caching import cached
 from curiopt.candidates import Candidates
 from curiopt.candidates.constraints import Variant
+from curiopt.candidates.shown import Shown
 from curiopt.errors import InputError
 from curiopt.rules.base import ListRule
 from curiopt_solvers.arrays import Ints
@@ -30,8 +31,10 @@ class RankedRule(ListRule):
         super().__post_init__()
         kind = type(self).__name__
         given = [name for name in ("window", "top", "ranks") if getattr(self, name, None) is not None]
-        if len(given) > 1:
-            raise InputError(f"{kind}: {given[0]} and {given[1]} are both given. Give one, in a rule each.")
+        if not isinstance(count_shown := getattr(self, "count_shown", False), bool):
+            raise InputError(f"{kind}: count_shown is {count_shown!r}. Give true or false.")
+        if len(both := given + ["count_shown"] * count_shown) > 1:
+            raise InputError(f"{kind}: {both[0]} and {both[1]} are both given. Give one, in a rule each.")
         if self.ranks is not None:
             listed = (
                 self.ranks
@@ -48,7 +51,7 @@ class RankedRule(ListRule):
         if self.places < math.inf:
             check_ranks(self, self.ranks[-1] if self.ranks else 0, k)
 
-    @property
+    @cached
     def places(self) -> float:
         """How many ranks one row covers in a long list."""
         return getattr(self, "window", None) or self.top or (len(self.ranks) if self.ranks else math.inf)
@@ -58,6 +61,20 @@ class RankedRule(ListRule):
         """The row that each group gets."""
         ranks = [rank - 1 for rank in self.ranks] if self.ranks else range(min(self.top or 0, MOST_ORDERED))
         return (Variant(ranks=tuple(ranks), window=getattr(self, "window", None) or 0),)
+
+    @cached
+    def reach(self) -> list[tuple[int, str]]:
+        """Each column that it reads of shown items, after the distance from which they no longer count."""
+        distance = arguments.MOST if getattr(self, "count_shown", False) else getattr(self, "window", None)
+        columns = getattr(self, "column", ()) if distance else ()
+        return [(distance or 0, column) for column in ((columns,) if isinstance(columns, str) else columns)]
+
+    def earlier(self, candidates: Candidates) -> Shown | None:
+        """The shown items that count, if the rule looks back and there are pages before."""
+        shown = None
+        for distance, column in self.reach:
+            shown = candidates.shown and candidates.shown.within(distance, column)
+        return shown
 
     def places_in(self, k: Ints) -> Ints:
         """How many ranks one row covers in each of these lists."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from curiopt import arguments
 from curiopt.candidates import Candidates
 from curiopt.candidates.constraints import Constraint
 from curiopt.errors import InputError
+from curiopt.rules import pages
 from curiopt.rules.ranks import RankedRule
 from curiopt_solvers.arrays import Floats, Ints
 
@@ -28,6 +30,8 @@ class Budget(RankedRule):
         Count the first so many ranks.
     ranks : list of int, optional
         Count these ranks, from 1.
+    count_shown : bool, default False
+        Count the pages before this one too.
     priority : int, optional
         Lets the rule give way. Higher priorities are kept first.
 
@@ -41,6 +45,7 @@ class Budget(RankedRule):
     limit: float | str
     _: KW_ONLY
     missing: float | None = None
+    count_shown: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -56,13 +61,82 @@ class Budget(RankedRule):
         return bool(self.ranks)
 
     def constraints(self, candidates: Candidates, k: Ints) -> Iterator[Constraint]:
-        yield _sum(
-            self, candidates, k, candidates.numbers(self.column, self.missing), _limit(candidates, self.limit)
+        limits = _limit(candidates, self.limit)
+        if (shown := self.earlier(candidates)) is not None:
+            spent = shown.columns.numbers(self.column)
+            if (empty := np.isnan(spent)).any():
+                if self.missing is None:
+                    item = shown.items[empty.argmax()]
+                    raise InputError(
+                        f"shown item {item} has no {self.column}. Fill it in, or give missing=NUMBER."
+                    )
+                spent[empty] = self.missing
+            limits = pages.left_of(limits, shown, spent)
+        yield _sum(self, candidates, k, candidates.numbers(self.column, self.missing), limits)
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class _Range(RankedRule):
+    """A sum that lies between two limits."""
+
+    lower: float | str | None = None
+    upper: float | str | None = None
+    missing: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        kind = type(self).__name__
+        self._keep(
+            lower=arguments.or_column(arguments.optional_number, self.lower, f"{kind}: lower"),
+            upper=arguments.or_column(arguments.optional_number, self.upper, f"{kind}: upper"),
+            missing=arguments.optional_number(self.missing, f"{kind}: missing"),
         )
+        if self.lower is None and self.upper is None:
+            raise InputError(f"{kind}: give lower, upper or both.")
+        if isinstance(self.lower, float) and isinstance(self.upper, float) and self.lower > self.upper:
+            raise InputError(f"{kind}: no number lies between lower={self.lower} and upper={self.upper}.")
+
+    def _sides(self, candidates: Candidates, k: Ints, values: Floats, times: Any = 1) -> Iterator[Constraint]:
+        if self.upper is not None:
+            yield _sum(self, candidates, k, values, _limit(candidates, self.upper) * times)
+        if self.lower is not None:
+            yield _sum(self, candidates, k, -values, -_limit(candidates, self.lower) * times)
 
 
 @dataclass(frozen=True, repr=False)
-class Linear(RankedRule):
+class Mean(_Range):
+    """The list's mean of `column` lies in a range, whatever its length.
+
+    Parameters
+    ----------
+    column : str
+    lower, upper : float or str, optional
+        A number, or a column that holds one for each user. Give at least one.
+    missing, top, ranks, priority : optional
+        As in `Budget`. The violation is that of the total.
+
+    Examples
+    --------
+    >>> Mean("price", lower=2.5, upper=3.5)
+    Mean('price', lower=2.5, upper=3.5)
+    """
+
+    column: str
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        arguments.column_name(self.column, "Mean: column")
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return arguments.named_columns(self.column, self.lower, self.upper)
+
+    def constraints(self, candidates: Candidates, k: Ints) -> Iterator[Constraint]:
+        return self._sides(candidates, k, candidates.numbers(self.column, self.missing), self.places_in(k))
+
+
+@dataclass(frozen=True, repr=False)
+class Linear(_Range):
     """A row of your own: the list's total of a column, or of a weighted sum of columns, lies in a range.
 
     Parameters
@@ -81,10 +155,6 @@ class Linear(RankedRule):
     """
 
     terms: str | Mapping[str, float]
-    _: KW_ONLY
-    lower: float | str | None = None
-    upper: float | str | None = None
-    missing: float | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -93,15 +163,6 @@ class Linear(RankedRule):
             arguments.column_name(column, "Linear: terms")
         if isinstance(self.terms, Mapping):
             self._keep(terms={c: arguments.number(w, f"Linear: terms[{c!r}]") for c, w in self.terms.items()})
-        self._keep(
-            lower=arguments.or_column(arguments.optional_number, self.lower, "Linear: lower"),
-            upper=arguments.or_column(arguments.optional_number, self.upper, "Linear: upper"),
-            missing=arguments.optional_number(self.missing, "Linear: missing"),
-        )
-        if self.lower is None and self.upper is None:
-            raise InputError("Linear: give lower, upper or both.")
-        if isinstance(self.lower, float) and isinstance(self.upper, float) and self.lower > self.upper:
-            raise InputError(f"Linear: no number lies between lower={self.lower} and upper={self.upper}.")
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -114,11 +175,7 @@ class Linear(RankedRule):
         parts = [
             weight * candidates.numbers(column, self.missing) for column, weight in self._weights().items()
         ]
-        for sign, limit in ((1, self.upper), (-1, self.lower)):
-            if limit is not None:
-                yield _sum(
-                    self, candidates, k, sign * np.sum(parts, axis=0), sign * _limit(candidates, limit)
-                )
+        return self._sides(candidates, k, np.sum(parts, axis=0))
 
     def _weights(self) -> Mapping[str, float]:
         return {self.terms: 1.0} if isinstance(self.terms, str) else self.terms
@@ -132,12 +189,8 @@ class NoveltyFloor(RankedRule):
     ----------
     mean : float or str
         A number, or a column that holds one for each user.
-    top : int, optional
-        Count the first so many ranks.
-    ranks : list of int, optional
-        Count these ranks, from 1.
-    priority : int, optional
-        Lets the rule give way. Higher priorities are kept first.
+    top, ranks, priority : optional
+        As in `Budget`.
     """
 
     mean: float | str
@@ -151,29 +204,20 @@ class NoveltyFloor(RankedRule):
         return arguments.named_columns("novelty", self.mean)
 
     def constraints(self, candidates: Candidates, k: Ints) -> Iterator[Constraint]:
-        yield _sum(
-            self,
-            candidates,
-            k,
-            -candidates.numbers("novelty", None),
-            -np.multiply(_limit(candidates, self.mean), self.places_in(k)),
-        )
+        floors = np.multiply(_limit(candidates, self.mean), self.places_in(k))
+        yield _sum(self, candidates, k, -candidates.numbers("novelty", None), -floors)
 
 
 @dataclass(frozen=True, repr=False)
 class RelevanceFloor(RankedRule):
-    """The list keeps at least `share` of the relevance of the plain top k, which no rule has shaped, at the same ranks.
+    """The list keeps at least `share` of the relevance that the plain top k has at the same ranks.
 
     Parameters
     ----------
     share : float or str
         From 0 to 1, or a column that holds one for each user.
-    top : int, optional
-        Count the first so many ranks.
-    ranks : list of int, optional
-        Count these ranks, from 1.
-    priority : int, optional
-        Lets the rule give way. Higher priorities are kept first.
+    top, ranks, priority : optional
+        As in `Budget`.
     """
 
     share: float | str

@@ -14,6 +14,10 @@ def program(settings: "Settings", swept: Mapping[str, object] | None = None) -> 
     budget = "no budget" if settings.c is None else f"c = {settings.c:g}"
     caveat = " (which gives the ranker's scores no weight)" if settings.theta == 1 else ""
     others = "".join(f", {term.name}" for term in settings.terms)
+    if settings.discount is not None:
+        others += (
+            f", a {settings.discount} discount" if isinstance(settings.discount, str) else ", a discount"
+        )
     # A term's name has its weight already.
     numbers = {name: value for name, value in (swept or {}).items() if not name.endswith(".weight")}
     others += "".join(f", {name} = {value}" for name, value in numbers.items() if value is not None)

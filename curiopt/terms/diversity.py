@@ -10,12 +10,9 @@ import numpy as np
 
 from curiopt import arguments
 from curiopt.candidates import Candidates
-from curiopt.candidates.constraints import Embedding, Groups
-from curiopt.candidates.vectors import vectors as read_vectors
-from curiopt.errors import InputError
+from curiopt.candidates.embedding import MISSING, embedding_of
 from curiopt.terms.base import Contribution, Term
-from curiopt_solvers.arrays import Floats, Ints
-from curiopt_solvers.program.problem import MOST_ITEMS_WITH_VECTORS
+from curiopt_solvers.arrays import Ints
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,38 +48,16 @@ class Diversity(Term):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        arguments.choice(self.missing, "Diversity: missing", ("error", "zero"))
+        arguments.choice(self.missing, "Diversity: missing", MISSING)
         self._keep(separator=arguments.separator(self.separator, "Diversity"))
 
-    def contribution(self, candidates: Candidates, k: Ints) -> Contribution:
-        sizes = candidates.sizes
-        if sizes.max(initial=0) > MOST_ITEMS_WITH_VECTORS:
-            raise InputError(
-                f"user {candidates.users.ids[sizes.argmax()]} has {sizes.max():,} candidates, above this term's "
-                f"limit of {MOST_ITEMS_WITH_VECTORS:,}. Keep each user's best ones."
-            )
-        table, name, rows = candidates.columns.find(self.column)
-        matrix = table.read(name, read_vectors)
-        scales = np.sqrt(self.weight * (k > 1) / np.maximum(k - 1, 1))
-        if matrix.shape[1]:
-            self._check(candidates, matrix[rows, 0])
-            embedding = Embedding(scales, matrix, rows)
-        else:
-            embedding = Embedding(
-                scales, tags=Groups(*candidates.columns.groups(self.column, self.separator)[:2])
-            )
-        return Contribution(
-            candidates.each(self.weight * (k > 1)), vectors=embedding if self.weight else None
-        )
+    @property
+    def vector_columns(self) -> tuple[str, ...]:
+        return self.columns
 
-    def _check(self, candidates: Candidates, first_entries: Floats) -> None:
-        if np.isfinite(first_entries).all():
-            return
-        if (faulty := np.isinf(first_entries)).any():
-            item = candidates.id_at(faulty.argmax())
-            raise InputError(
-                f"the {self.column} of item {item} is not as long as the others, or not finite. Correct it."
-            )
-        if self.missing == "error":
-            item = candidates.id_at(np.isnan(first_entries).argmax())
-            raise InputError(f'item {item} has no {self.column}. Fill it in, or give missing="zero".')
+    def contribution(self, candidates: Candidates, k: Ints) -> Contribution:
+        scales = np.sqrt(self.weight * (k > 1) / np.maximum(k - 1, 1))
+        vectors = embedding_of(
+            candidates, self.column, scales, separator=self.separator, missing=self.missing, kind="term"
+        )
+        return Contribution(candidates.each(self.weight * (k > 1)), vectors=vectors if self.weight else None)

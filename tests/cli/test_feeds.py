@@ -55,6 +55,9 @@ def test_scores_alone_need_the_flags_that_the_error_names(curiopt, given, needed
     [
         ("-k 4 --spacing artist=2", "adbe"),
         ("-k 3 --pin 2=g", "agb"),
+        ("-k 3 --discount 1,3,2", "cab"),
+        ("-k 2 --coverage artist=0.4", "ab"),
+        ("-k 2 --coverage artist=0.4 --discount reciprocal", "ad"),
         ("-k 3 --coverage artist=1", "adf"),
         ("-k 2 --bonus margin=0.3", "ga"),
         ("-k 2 --bonus margin=0.3 --relevance raw", "ab"),
@@ -150,6 +153,39 @@ def test_calibration_follows_the_history_in_a_log_or_a_model(curiopt, plays):
     ):
         assert same_lists(curiopt(f"{ALONE} -k 5 --calibration tags=2 {origin}"), expected)
     assert "Give --model or --events" in curiopt(f"{ALONE} --calibration tags=2").err
+
+
+def test_a_settings_file_holds_a_discount_and_a_shops_rules(curiopt):
+    Path("shop.toml").write_text(
+        """
+        k = 3
+        discount = [1, 2, 3]
+        rules = [
+            {rule = "Requires", pairs = [["a", "g"]]},
+            {rule = "NoNearDuplicates", column = "vector", cosine = 0.99},
+            {rule = "MaxPerGroup", column = ["artist", "tags"], limit = 1, count_shown = true},
+            {rule = "AtLeast", column = "margin", share = 0.3, above = 0},
+        ]
+        """
+    )
+    assert listed(curiopt(f"{ALONE} --settings shop.toml")) == "gca"
+    assert listed(curiopt(f"{ALONE} --settings shop.toml --discount none")) == "acg"
+    assert "--discount is 'dcg'. Write log" in curiopt(f"{ALONE} --discount dcg").err
+    assert "has 2 weights, but k is 10" in curiopt(f"{ALONE} --discount 2,1").err
+
+
+def test_item_factors_serve_a_rule_against_near_duplicates_on_both_pages(curiopt, plays):
+    rule = rules.NoNearDuplicates("vector", 0.3, window=2)
+    Settings(k=3, theta=0, c=None, rules=[rule], discount="log").save("near.toml")
+    curiopt("fit plays.csv --items items.csv --recommender spr --settings near.toml -o kept")
+    pages = [curiopt("recommend --model kept --settings near.toml").lists]
+    pages[0].to_csv("first.csv", index=False)
+    pages.append(curiopt("recommend --model kept --settings near.toml --shown first.csv").lists)
+    model = models.load("kept")
+    factors = dict(zip(map(str, model._seen.items.ids), model._item_factors(), strict=True))
+    for _, own in pd.concat(pages).groupby("user_id"):
+        units = np.array([factors[item] / np.linalg.norm(factors[item]) for item in own["item_id"]])
+        assert len(own) == 6 and "vector" not in own and (units[1:] * units[:-1]).sum(axis=1).max() <= 0.3
 
 
 def test_item_factors_serve_diversity_from_a_log_and_from_a_saved_model(curiopt, plays):

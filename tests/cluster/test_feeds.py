@@ -100,6 +100,32 @@ def test_a_window_reaches_back_to_items_that_only_another_partition_has(agrees, 
     assert "The artist of 14 shown items is not known" in said
 
 
+def test_a_shops_rules_on_a_second_page_with_a_discount(agrees, feed, shown):
+    rules = [
+        r.NoNearDuplicates("vector", 0.5, window=3),
+        r.MaxPerGroup(["artist", "long_tail"], 1, count_shown=True),
+        r.Budget("price", 35, count_shown=True, missing=0),
+        r.Mean("price", lower=3, top=2),
+        r.AtLeast("price", share=0.25, below=3, priority=1),
+        r.Requires([(item, item + 1) for item in range(0, 300, 5)]),
+        r.Excludes([(item, item + 2) for item in range(300)]),
+        r.MaxDrop(3, priority=0),
+    ]
+    said = agrees(feed, partitions=7, rules=rules, shown=shown, discount="log")[1]
+    assert all(
+        f"The {column} of 14 shown items" in said for column in ("vector", "artist", "long_tail", "price")
+    )
+
+
+@pytest.mark.parametrize("small", [True, False])
+def test_a_discount_under_rules_across_users(agrees, feed, request, small):
+    if not small:
+        request.getfixturevalue("on_the_workers")
+    rules = [r.ItemCapacity(7), r.Exposure("long_tail", min_share=0.6)]
+    result = agrees(feed, rules=rules, discount="reciprocal", c=None, gap=0.01)[0]
+    assert result.gap <= 0.01 and result.prices["price"].iloc[-1] > 0
+
+
 def test_no_page_was_shown_yet(agrees, feed, shown):
     agrees(feed, rules=ORDER[:1], shown=shown[:0])
 

@@ -66,12 +66,23 @@ def names(cell):
     return set(cell.split("|")) - {""} if isinstance(cell, str) else set()
 
 
+def cosine(first, second):
+    if isinstance(first, list):
+        return sum(a * b for a, b in zip(first, second, strict=True)) / (
+            math.hypot(*first) * math.hypot(*second) or 1
+        )
+    first, second = names(first), names(second)
+    return len(first & second) / (math.sqrt(len(first) * len(second)) or 1)
+
+
 def named(rule, user):
     return set(rule.items.get(str(user), ()) if isinstance(rule.items, dict) else rule.items)
 
 
 def matches(rule, listed):
     cells = [item[rule.column] for item in listed]
+    if getattr(rule, "above", None) or getattr(rule, "below", None):
+        return sum((rule.above or -math.inf) < cell < (rule.below or math.inf) for cell in cells)
     return sum(
         cell == rule.equals if isinstance(rule.equals, bool) else rule.equals in names(cell) for cell in cells
     )

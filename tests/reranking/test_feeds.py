@@ -4,6 +4,7 @@ import itertools
 import math
 from collections import Counter
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -48,7 +49,9 @@ def feed_rules(seed, priorities):
 
 def spans(rule, listed, shown):
     """The runs of items that a count rule looks at: those that were shown, and those on this page."""
-    if rule.window is None:
+    if getattr(rule, "count_shown", False):
+        return [(shown, listed)]
+    if getattr(rule, "window", None) is None:
         ranks = rule.ranks or range(1, (rule.top or len(listed)) + 1)
         return [([], [listed[rank - 1] for rank in ranks if rank <= len(listed)])]
     whole, before = [*shown, *listed], len(shown)
@@ -62,22 +65,29 @@ def violation(rule, listed, offers, shown):
 
     def groups(items):
         empty = {""} if rule.missing == "group" else set()
-        return Counter(name for item in items for name in plain.names(item[rule.column]) or empty)
+        columns = [rule.column] if isinstance(rule.column, str) else rule.column
+        cells = ([plain.names(item[column]) or empty for column in columns] for item in items)
+        return Counter(group for own in cells for group in itertools.product(*own))
+
+    def count(past, page, rounded):
+        return (
+            rule.count if rule.share is None else rounded(Fraction(str(rule.share)) * (len(past) + len(page)))
+        )
 
     match rule:
         case r.MaxPerGroup():
             for past, page in spans(rule, listed, shown):
-                room = {name: max(rule.limit - count, 0) for name, count in groups(past).items()}
-                total += sum(
-                    max(count - room.get(name, rule.limit), 0) for name, count in groups(page).items()
-                )
+                room = {name: max(rule.limit - had, 0) for name, had in groups(past).items()}
+                total += sum(max(has - room.get(name, rule.limit), 0) for name, has in groups(page).items())
         case r.AtMost():
             for past, page in spans(rule, listed, shown):
-                total += max(plain.matches(rule, page) - max(rule.count - plain.matches(rule, past), 0), 0)
+                room = max(count(past, page, math.floor) - plain.matches(rule, past), 0)
+                total += max(plain.matches(rule, page) - room, 0)
         case r.AtLeast():
             for past, page in spans(rule, listed, shown):
-                beyond_reach = max(rule.count - len(past) - len(page), 0) * (not rule.ranks and not rule.top)
-                needed = min(rule.count - plain.matches(rule, past), len(page) + beyond_reach)
+                least = count(past, page, math.ceil)
+                beyond_reach = max(least - len(past) - len(page), 0) * (not rule.ranks and not rule.top)
+                needed = min(least - plain.matches(rule, past), len(page) + beyond_reach)
                 total += max(needed - plain.matches(rule, page), 0)
         case r.FairPrefixes():
             for size in range(1, len(listed) + 1):
@@ -91,7 +101,29 @@ def violation(rule, listed, offers, shown):
         case r.Ban():
             total = len(set(rule.items) & set(ids))
         case r.Budget():
-            total = max(plain.total(listed, rule.column) - rule.limit, 0)
+            [(past, page)] = spans(rule, listed, shown)
+            total = max(
+                plain.total(page, rule.column) - max(rule.limit - plain.total(past, rule.column), 0), 0
+            )
+        case r.Mean():
+            [(_, page)] = spans(rule, listed, shown)
+            own, size = plain.total(page, rule.column), len(page)
+            total = max(own - (rule.upper or 1e9) * size, (rule.lower or 0) * size - own, 0)
+        case r.Requires():
+            had = {*ids, *(item["item_id"] for item in shown)}
+            total = sum(first in ids and second not in had for first, second in set(rule.pairs))
+        case r.Excludes():
+            total = sum(pair <= set(ids) for pair in set(map(frozenset, rule.pairs)))
+        case r.NoNearDuplicates():
+            for past, page in spans(rule, listed, shown):
+                pairs = [*itertools.combinations(page, 2), *itertools.product(past, page)]
+                total += sum(
+                    plain.cosine(a[rule.column], b[rule.column]) > rule.cosine + 1e-9 for a, b in pairs
+                )
+        case r.MaxDrop():
+            ranked = sorted(offers, key=lambda offer: (-offer["score"], offer["item_id"]))
+            for last, offer in zip(range(rule.places + 1, len(listed) + 1), ranked, strict=False):
+                total += offer["item_id"] not in ids[:last] and not offer.get("banned")
     return total
 
 
@@ -109,7 +141,7 @@ def expected(offers, rules, shown, shorten):
                     break
             else:
                 units = [
-                    len(offers) / plain.total(offers, "minutes") if isinstance(u, r.Budget) else 1
+                    len(offers) / plain.total(offers, "minutes") if isinstance(u, r.Budget | r.Mean) else 1
                     for u in rules
                 ]
                 weighed = list(zip(rules, np.multiply(amounts, units), strict=True))

@@ -1,10 +1,11 @@
 """The settings file."""
 
+import numpy as np
 import pytest
 
 from curiopt import InputError, Settings
 from curiopt import rules as r
-from tests.reranking import plain
+from tests.reranking import plain, test_shop
 
 VERSION_1 = """
 version = 1
@@ -52,12 +53,13 @@ def test_a_version_1_file_opens_whole(tmp_path, encoded):
 def test_every_rule_survives_a_round_trip(tmp_path):
     rules = [rule for seed in range(60) for rule in plain.random_rules(seed)]
     rules += [r.ItemCapacity({"007": 1}, missing=2), r.Exposure("a", equals=["x", 1], max_share=0.5)]
-    rules += [r.MaxPerGroup("a", 1, separator=None), r.AtMost("a", 1, equals=1), r.MaxDrop(2)]
+    rules += [r.MaxPerGroup("a", 1, separator=None), r.AtMost("a", 1, equals=1)]
+    rules += test_shop.shop_rules(np.random.default_rng(0))
     rules += [r.FairPrefixes("a", 0.3, priority=-1), r.AtLeast("a", "n", ranks=[3, 1]), r.Pin("x", at=2)]
     assert {type(rule).__name__ for rule in rules} == set(r.__all__) - {"ListRule", "Constraint"}
-    Settings(rules=rules).save(tmp_path / "s.toml")
+    Settings(rules=rules, discount=range(10)).save(tmp_path / "s.toml")
     loaded = Settings.load(tmp_path / "s.toml")
-    assert loaded == Settings(rules=rules) and repr(loaded.rules) == repr(tuple(rules))
+    assert loaded == Settings(rules=rules, discount=range(10)) and repr(loaded.rules) == repr(tuple(rules))
 
 
 @pytest.mark.parametrize(
@@ -70,6 +72,7 @@ def test_every_rule_survives_a_round_trip(tmp_path):
         (b"version = 3", "Upgrade curiopt"),
         (b"thetta = 0.5", "no setting named thetta. Choose from: k, theta"),
         (b'k = "ten"', "k is 'ten'"),
+        (b"discount = [2, 1]", "discount has 2 weights, but k is 10"),
         (b"[candidates]\nsize = 3", "candidates: no setting named size"),
         (b'[rules]\nrule = "Ban"', r"own \[\[rules\]\] line"),
         (b"[[rules]]\nlimit = 2", "needs its kind"),

@@ -42,13 +42,6 @@ def mix_of(items, column):
     return counts
 
 
-def cosine(first, second):
-    if isinstance(first, list):
-        return np.dot(first, second) / (math.hypot(*first) * math.hypot(*second) or 1)
-    first, second = plain.names(first), plain.names(second)
-    return len(first & second) / (math.sqrt(len(first) * len(second)) or 1)
-
-
 def part(term, listed, history):
     match term:
         case t.Bonus():
@@ -62,7 +55,9 @@ def part(term, listed, history):
             return -term.weight * sum(
                 max(0, len(listed) * share - counts[name]) for name, share in shares.items()
             )
-    distances = [1 - cosine(a[term.column], b[term.column]) for a, b in itertools.combinations(listed, 2)]
+    distances = [
+        1 - plain.cosine(a[term.column], b[term.column]) for a, b in itertools.combinations(listed, 2)
+    ]
     return term.weight * len(listed) * np.mean(distances) if distances else 0
 
 

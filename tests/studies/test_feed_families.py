@@ -167,3 +167,19 @@ def test_baselines_on_users_programs_pick_what_they_pick_from_the_columns():
         picks = expected[row.solver]
         assert set(instance.candidates["item_id"].iloc[[*map(int, row.selected.split())]]) == set(picks)
         assert ("window=2" in row.note) == (np.diff(genre[picks]) == 0).any()
+
+
+def test_a_discount_and_a_sum_on_some_ranks_survive_the_file_and_are_compared(tmp_path):
+    scored = pd.DataFrame(
+        {"user_id": "u", "item_id": range(8), "score": range(8), "price": range(8), "kind": [0, 1] * 4}
+    )
+    own = {"rules": [rules.Budget("price", 9, top=2)], "terms": [terms.Coverage("kind", 0.3)]}
+    settings = Settings(k=3, theta=0, c=None, discount="log", **own)
+    write_instances(user_instances(scored, settings), tmp_path / "pages.parquet")
+    (instance,) = read_instances(tmp_path / "pages.parquet")
+    assert instance.problem.rows[0].ranks.tolist() == [1, 2]
+    rows = compare([instance], ["exact", "highs"], repeats=1)
+    assert set(rows["status"]) == {"optimal"}
+    assert rows["objective"].tolist() == pytest.approx(
+        [curiopt.rerank(scored, **settings.options()).objective] * 2
+    )

@@ -170,3 +170,31 @@ def test_the_explained_parts_add_up_to_the_objective_of_rerank(tagged, tmp_path)
     assert found.parts["after"].sum() == pytest.approx(result.objective)
     reports.write_explanation(found, tmp_path)
     assert "What each term adds" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_explained_parts_add_up_under_a_discount_and_a_rule_on_order():
+    ranked = pd.DataFrame(
+        {"user_id": "u", "item_id": list("abcd"), "score": [3, 2, 1, 0], "margin": [0, 0, 1, 0]}
+    )
+    bonus = terms.Bonus("margin", 0.2)
+    settings = Settings(k=3, theta=0, c=None, discount=[3, 2, 1], rules=[rules.Pin("c", at=1)], terms=[bonus])
+    found = explain(None, ranked, "u", settings=settings)
+    assert found.results["reason"][0] == "moved up by Pin(['c'], at=1)"
+    assert found.parts["before"].tolist() == pytest.approx([1.5 + 2 / 3 + 0.5 / 3, 0.1])
+    assert found.parts["after"].tolist() == pytest.approx([0.5 + 1 + 1 / 3, 0.3])
+    assert found.parts["after"].sum() == pytest.approx(curiopt.rerank(ranked, **settings.options()).objective)
+
+
+def test_a_discount_and_a_shops_rules_are_evaluated_and_tuned(tagged, tmp_path):
+    own = [rules.NoNearDuplicates("taste", 0.8), rules.AtMost("minutes", share=0.5, above=4)]
+    settings = replace(PLAIN, discount=[1, 2, 3, 4], rules=own)
+    rising, flat = (
+        evaluate(*tagged, settings=replace(settings, discount=d)) for d in (settings.discount, None)
+    )
+    plain = [found.results[found.results["ranking"] == "relevance"] for found in (rising, flat)]
+    pd.testing.assert_frame_equal(*plain)
+    assert len(plain[0]) and not rising.results.equals(flat.results)
+    tuned = tune(
+        *tagged, settings=settings, thetas=[0], cs=[None], sweep={"NoNearDuplicates.cosine": [0.2, 0.8]}
+    )
+    assert tuned.settings.discount == (1, 2, 3, 4) and tuned.results["objective"].nunique() == 2

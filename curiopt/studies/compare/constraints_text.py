@@ -7,7 +7,8 @@ from typing import Any
 from curiopt_solvers.program.constraints import Allowance, GroupCap, Penalty, RankCap, Row
 from curiopt_solvers.program.problem import Problem
 
-_KEYS = ("caps", "rows", "pinned", "banned", "order", "allowances", "penalties", "vectors")
+_ARRAYS = ("vectors", "discount", "undiscounted")
+_KEYS = ("caps", "rows", "pinned", "banned", "order", "allowances", "penalties", *_ARRAYS)
 _KINDS: dict[str, type[Row | GroupCap | RankCap]] = {"row": Row, "cap": GroupCap, "order": RankCap}
 
 
@@ -21,8 +22,9 @@ def written(problem: Problem) -> str:
         "order": [_fields(cap) for cap in problem.order],
         "allowances": [_allowance_fields(allowance) for allowance in problem.allowances],
         "penalties": [_fields(penalty) for penalty in problem.penalties],
-        "vectors": [] if problem.vectors is None else problem.vectors.tolist(),
     }
+    for key in _ARRAYS:
+        parts[key] = [] if (array := getattr(problem, key)) is None else array.tolist()
     return json.dumps({key: part for key, part in parts.items() if part})
 
 
@@ -53,13 +55,9 @@ def _fields(part: Row | GroupCap | RankCap | Penalty) -> dict[str, Any]:
         case GroupCap():
             fields = {"members": part.members.tolist(), "limit": part.limit}
         case RankCap():
-            ranks = None if part.ranks is None else part.ranks.tolist()
-            fields = {
-                "members": part.members.tolist(),
-                "limit": part.limit,
-                "ranks": ranks,
-                "window": part.window,
-            }
+            fields = {"members": part.members.tolist(), "limit": part.limit, "window": part.window}
+    if isinstance(part, Row | RankCap) and part.ranks is not None:
+        fields["ranks"] = part.ranks.tolist()
     return _given(fields | {"name": part.name})
 
 

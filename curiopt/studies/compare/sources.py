@@ -80,7 +80,7 @@ def from_log(
     refuse_lower_is_better(settings)
     source = settings.candidates
     fitted = pipeline.with_vectors(
-        pipeline.fit_recommender(log, curiosity, source, seed=seed), settings.terms
+        pipeline.fit_recommender(log, curiosity, source, seed=seed), (*settings.rules, *settings.terms)
     )
     scored = fitted.curiosity.score(
         pipeline.with_pins(pipeline.propose(fitted, source, seed=seed), settings.rules)

@@ -35,7 +35,7 @@ def control(settings: Settings) -> Settings:
 
 def plain(settings: Settings) -> Settings:
     """The top k by relevance, under no rule."""
-    return replace(control(settings), rules=(), relevance="minmax")
+    return replace(control(settings), rules=(), relevance="minmax", discount=None)
 
 
 class JudgedCandidates:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from curiopt.described import Described
 from curiopt.errors import InputError
 from curiopt.metrics import per_user
 from curiopt.metrics.per_user import Floats
@@ -141,11 +142,11 @@ PRECISION, NOVELTY_FITNESS = Metric.named("precision"), Metric.named("novelty_fi
 
 
 def check_columns(
-    metrics: Iterable[Metric], holdout: Holdout, candidates: pd.DataFrame | None, terms: Iterable[Term]
+    metrics: Iterable[Metric], holdout: Holdout, candidates: pd.DataFrame | None, parts: Iterable[Described]
 ) -> None:
     """Refuse, before any training, a metric whose column will not be there."""
-    # A model's item factors fill this column, where a term reads it.
-    factors = [VECTOR] * any(isinstance(term, Diversity) and term.column == VECTOR for term in terms)
+    # A model's item factors fill this column, where a rule or term reads it.
+    factors = [VECTOR] * any(VECTOR in part.vector_columns for part in parts)
     for metric in metrics:
         of_history = metric.kind.startswith("miscalibration")
         own = (

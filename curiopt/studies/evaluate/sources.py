@@ -13,6 +13,7 @@ from curiopt.candidates.arrays import CURIOSITY_COLUMNS
 from curiopt.curiosity.model import CuriosityModel
 from curiopt.data.log import Log
 from curiopt.data.tables import as_frame
+from curiopt.described import Described
 from curiopt.errors import InputError
 from curiopt.models.base import Model
 from curiopt.models.protocol import Recommender
@@ -23,7 +24,6 @@ from curiopt.pipeline.own import OwnRecommender
 from curiopt.progress import stage
 from curiopt.reranking.settings import Settings
 from curiopt.studies.evaluate.holdout import Holdout
-from curiopt.terms import Term
 
 Choice = str | Recommender | None
 
@@ -115,20 +115,20 @@ def check_choice(model: Choice, source: Source) -> None:
         raise InputError(f"{model!r} is no model. Give a model's name, or an object with fit and recommend.")
 
 
-def propose(holdout: Holdout, model: Choice, source: Source, terms: Sequence[Term] = ()) -> Proposal:
+def propose(holdout: Holdout, model: Choice, source: Source, parts: Sequence[Described] = ()) -> Proposal:
     """Fit a model on the holdout's training events and take its candidates. None is the source's own model.
 
-    Where one of `terms` reads vectors that the item table lacks, they are the model's item factors.
+    Where a rule or term in `parts` reads vectors that the item table lacks, they are the model's item factors.
     """
     if model is not None and not isinstance(model, str):
         if "model" not in (recorded := recording(source, model)):
-            return _from_object(holdout, model, source, terms)
+            return _from_object(holdout, model, source, parts)
         source = recorded  # So that it is judged just as its settings would be served.
     elif model is not None:
         source = with_model(source, model)
     source = _with_curiosity(source, holdout.curiosity)
     fitted = pipeline.fit_recommender(holdout.training, holdout.curiosity, source, seed=holdout.seed)
-    fitted = pipeline.with_vectors(fitted, terms)
+    fitted = pipeline.with_vectors(fitted, parts)
     candidates = pipeline.propose(fitted, source, seed=holdout.seed)
     return Proposal(
         replace(holdout, curiosity=fitted.curiosity),
@@ -144,7 +144,9 @@ def propose_baseline(holdout: Holdout, name: str, source: Source, *, exclude_see
     return propose(holdout, name, {"n": size, "exclude_seen": exclude_seen and name != "replay"})
 
 
-def _from_object(holdout: Holdout, model: Recommender, source: Source, terms: Sequence[Term]) -> Proposal:
+def _from_object(
+    holdout: Holdout, model: Recommender, source: Source, parts: Sequence[Described]
+) -> Proposal:
     model = _with_curiosity(model, holdout.curiosity)
     try:
         model = copy.deepcopy(model, {id(holdout.curiosity): holdout.curiosity})
@@ -160,7 +162,7 @@ def _from_object(holdout: Holdout, model: Recommender, source: Source, terms: Se
         trained.fit(holdout.training)
     exclude_seen = source.get("exclude_seen", not trained.replays)
     fitted = pipeline.with_vectors(
-        pipeline.Fitted(holdout.curiosity, trained, {"exclude_seen": exclude_seen}), terms
+        pipeline.Fitted(holdout.curiosity, trained, {"exclude_seen": exclude_seen}), parts
     )
     if isinstance(model, Model):
         candidates = pipeline.propose(fitted, source, seed=holdout.seed)

@@ -15,7 +15,7 @@ from curiopt.errors import InputError
 from curiopt.pipeline.fitting import refuse_lower_is_better
 from curiopt.progress import stage
 from curiopt.reranking.method import WORK_LIMIT
-from curiopt.reranking.settings import Settings
+from curiopt.reranking.settings import Settings, rules_and_terms
 from curiopt.studies import wording
 from curiopt.studies.evaluate import claims, greedy, own_candidates
 from curiopt.studies.evaluate.changes import BETTER, WORSE, Comparison
@@ -165,7 +165,10 @@ def evaluate(
         log, held_out, items, curiosity=curiosity, derive_tags=derive_tags, grade=grade, seed=seed
     )
     check_columns(
-        [] if metric is None else [Metric.named(metric)], holdout, None if choices else own, settings.terms
+        [] if metric is None else [Metric.named(metric)],
+        holdout,
+        None if choices else own,
+        rules_and_terms(settings),
     )
 
     proposals: dict[str, Proposal] = {}
@@ -284,9 +287,8 @@ def _add_proposals(
     """Fit each model, and add its candidates under its label."""
     for label, model in choices:
         source = settings.candidates
-        proposal = propose(
-            holdout, model, {**source, "exclude_seen": False} if model == "replay" else source, settings.terms
-        )
+        source = {**source, "exclude_seen": False} if model == "replay" else source
+        proposal = propose(holdout, model, source, rules_and_terms(settings))
         if (label or proposal.name) in found:
             raise InputError(
                 f"Two models are called {label or proposal.name}. Give each once, or label them."

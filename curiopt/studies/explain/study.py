@@ -21,7 +21,7 @@ from curiopt.pipeline.scoring import VECTOR
 from curiopt.reranking.method import WORK_LIMIT
 from curiopt.reranking.program import engine_for
 from curiopt.reranking.rerank import prepared, rerank
-from curiopt.reranking.settings import Settings
+from curiopt.reranking.settings import Settings, rules_and_terms
 from curiopt.studies import wording
 from curiopt.studies.evaluate.examples import ADDED, DROPPED, KEPT
 from curiopt.studies.explain import reasons, sentences
@@ -187,7 +187,7 @@ def explain_recommendation(
     refuse_lower_is_better(settings)
     profile_of(curiosity, user)  # Before training, which can be long.
     fitted = pipeline.fit_recommender(log, curiosity, settings.candidates, seed=seed)
-    fitted = pipeline.with_vectors(fitted, settings.terms)
+    fitted = pipeline.with_vectors(fitted, rules_and_terms(settings))
     users = None if any(rule.shared for rule in settings.rules) else [user]
     proposed = pipeline.propose(fitted, settings.candidates, users=users, seed=seed)
     return explain(
@@ -259,15 +259,18 @@ def _parts(
     before: pd.DataFrame, after: pd.DataFrame, relevance: pd.Series, settings: Settings, **how: Any
 ) -> pd.DataFrame:
     """Each part of the objective of two lists, which are rows of the candidates."""
-    names = list(dict.fromkeys(term.name for term in settings.terms))
     sides = {}
     for side, own in (("before", before), ("after", after)):
-        parts = {"relevance": (1 - settings.theta) * relevance[own.index].sum()}
+        if not len(own):
+            continue
+        plan = reasons.alone(own, relevance, None, replace(settings, c=None, rules=()), **how)._plan
+        weights = plan.engine.programs([0], plan.outcomes)[0].discount
+        parts = {"relevance": (1 - settings.theta) * relevance[own.index]}
         if settings.theta:
-            parts[settings.objective] = settings.theta * own[settings.objective].astype(np.float64).sum()
-        if len(own):
-            summary = reasons.alone(own, relevance, None, replace(settings, c=None, rules=()), **how).summary
-            sides[side] = parts | {name: summary[name].iloc[0] for name in names}
+            parts[settings.objective] = settings.theta * own[settings.objective].astype(np.float64)
+        in_order = plan.engine.adopt([0], plan.outcomes, plan.candidates.rows.argsort(), [math.inf], True)
+        sides[side] = {name: (part * weights if len(weights) else part).sum() for name, part in parts.items()}
+        sides[side] |= plan.with_outcomes(in_order).term_parts(0)
     return pd.DataFrame(sides, columns=["before", "after"], dtype=np.float64).reset_index(names="part")
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from curiopt.described import Described
 from curiopt.progress import stage
 from curiopt.reranking.settings import Settings
 from curiopt.studies.evaluate import sources
@@ -10,13 +11,12 @@ from curiopt.studies.evaluate.holdout import Holdout
 from curiopt.studies.evaluate.judged import JudgedCandidates
 from curiopt.studies.evaluate.sources import Choice, Proposal
 from curiopt.studies.evaluate.variants import RERANKED, Variant, baselines, controls_of
-from curiopt.terms import Term
 
 
 class Period:
     """A holdout, and its candidates for each value of SPR's alpha, made when first asked for.
 
-    `model` is the one to fit, or the caller's own candidates. `terms` may need its item factors, though the
+    `model` is the one to fit, or the caller's own candidates. `parts` may need its item factors, though the
     control has no term.
     """
 
@@ -24,13 +24,13 @@ class Period:
         self,
         holdout: Holdout,
         model: Choice | Proposal,
-        terms: Sequence[Term],
+        parts: Sequence[Described],
         *,
         name_alpha: bool,
         **solving: Any,
     ) -> None:
         self.holdout, self._model, self._name_alpha, self._solving = holdout, model, name_alpha, solving
-        self._terms = terms
+        self._parts = parts
         self._made: dict[float | None, tuple[Proposal, JudgedCandidates]] = {}
 
     def candidates(self, settings: Settings) -> JudgedCandidates:
@@ -63,7 +63,7 @@ class Period:
         if alpha not in self._made:
             proposal = self._model
             if not isinstance(proposal, Proposal):
-                proposal = sources.propose(self.holdout, proposal, settings.candidates, self._terms)
+                proposal = sources.propose(self.holdout, proposal, settings.candidates, self._parts)
             with stage("Scoring"):
                 self._made[alpha] = (
                     proposal,

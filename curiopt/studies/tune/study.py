@@ -16,7 +16,7 @@ from curiopt.models.protocol import Recommender
 from curiopt.pipeline.fitting import refuse_lower_is_better
 from curiopt.progress import stage
 from curiopt.reranking.method import WORK_LIMIT
-from curiopt.reranking.settings import Settings
+from curiopt.reranking.settings import Settings, rules_and_terms
 from curiopt.studies import wording
 from curiopt.studies.evaluate import claims, own_candidates, sources
 from curiopt.studies.evaluate.changes import Comparison
@@ -164,13 +164,13 @@ def tune(
         if candidates is None
         else own_candidates.checked(candidates, max(grid.ks), lower_is_better=settings.lower_is_better)
     )
-    log, terms = read_events(events, items, grade), settings.terms
+    log, parts = read_events(events, items, grade), rules_and_terms(settings)
     fit = partial(
         Holdout.fit, items=items, curiosity=curiosity, derive_tags=derive_tags, grade=grade, seed=seed
     )
 
     def period(holdout: Holdout, given: sources.Proposal | None = None) -> Period:
-        return Period(holdout, given or model, terms, name_alpha=alphas is not None, **how)
+        return Period(holdout, given or model, parts, name_alpha=alphas is not None, **how)
 
     with stage("Splitting"):
         later = hold_out(as_log(log), split, test, test_from if own is None else made_at)
@@ -194,7 +194,7 @@ def tune(
             period(half, replace(proposal, holdout=half)) for half in own_candidates.halves(proposal.holdout)
         )
         settings = replace(settings, candidates=sources.without_model(settings.candidates))
-    check_columns(goal.metrics, first.holdout, own, terms)
+    check_columns(goal.metrics, first.holdout, own, parts)
     if grid.alphas == (None,):
         settings = first.suited(settings)
     # The theta that is chosen holds only on this scale, so the settings must not leave it open.

@@ -24,8 +24,8 @@ def export(problem: Problem, path: str | os.PathLike[str]) -> None:
     Readers disagree on how MPS says "maximise", so that file minimises the negated values: the selection
     is the same and the objective has the opposite sign. The file appears whole or not at all.
 
-    The program is always linear. Rules on order and a discount add the binary ``x<i>_<r>``, for item i at rank r. Allowances,
-    penalties and the cost of pairs add ``e<j>``, the excess of row j.
+    The program is always linear. Rules on order and a discount add the binary ``x<i>_<r>``, for item i at rank r.
+    Allowances, penalties and the cost of pairs add ``e<j>``, the excess of row j.
 
     Parameters
     ----------

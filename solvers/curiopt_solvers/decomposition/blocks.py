@@ -28,12 +28,12 @@ Lists = Indices
 Parts = list[float]
 """Floats whose sum, taken exactly, is the total."""
 
-# Usage is counted in whole numbers, of which a place of weight 1 is this many. A rank's weight is then right to 1e-10.
+# Usage is counted in whole numbers, of which a place of weight 1 is this many. A weight is then right to 1e-10.
 PLACE = 2**33
 
 
 class Shared(NamedTuple):
-    """The shared rows, as ``signs * usage <= limits``. A row that is `weighted` counts each place by its rank's weight."""
+    """The shared rows, as ``signs * usage <= limits``. A `weighted` row counts each place by its rank's weight."""
 
     signs: Ints
     limits: Ints
@@ -123,7 +123,7 @@ def solve_priced(
 
 
 def propose(block: Block, lists: Lists, charges: Floats, flagged: Bools) -> Moves:
-    """Let each program that has an item for which ``flagged[row, listed]`` holds propose its best list at `charges`."""
+    """Each program with an item for which ``flagged[row, listed]`` holds proposes its best list at `charges`."""
     listed = np.zeros(len(block.rows), np.intp)
     listed[block.positions(lists)] = 1
     concerned = np.append(flagged, (False, False))[2 * block.rows + listed[:, None]].any(axis=1).nonzero()[0]

@@ -28,7 +28,7 @@ def thread_count(threads: int | None) -> int:
 def in_chunks(
     task: Callable[[int, int], list[Result]], count: int, threads: int, cancel: Callable[[], None]
 ) -> list[Result]:
-    """``task(first, last)`` over all `count` programs, on this thread and `threads - 1` more, with its results joined.
+    """``task(first, last)`` over all `count` programs, on this thread and `threads - 1` more, its results joined.
 
     On an error or Ctrl-C, chunks not yet begun are dropped, and `cancel` is called to stop those under way.
     """

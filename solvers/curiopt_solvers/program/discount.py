@@ -21,8 +21,8 @@ def checked(
     choices = 'Give "log", "reciprocal", or a weight for each rank.'
     if isinstance(discount, str | bytes | dict | set) or not np.iterable(discount):
         raise error(f"discount is {discount!r}. {choices}")
-    weights = np.array(list(discount))
-    if weights.ndim != 1 or (weights.size and weights.dtype.kind not in "iuf"):
+    given = list(discount)
+    if any(map(np.iterable, given)) or (weights := np.array(given)).dtype.kind not in "iuf":
         raise error(f"discount holds something other than numbers. {choices}")
     if len(wrong := np.flatnonzero(~((weights >= 0) & (weights <= np.float64(LARGEST))))):
         raise error(
