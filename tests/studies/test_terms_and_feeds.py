@@ -197,4 +197,4 @@ def test_a_discount_and_a_shops_rules_are_evaluated_and_tuned(tagged, tmp_path):
     tuned = tune(
         *tagged, settings=settings, thetas=[0], cs=[None], sweep={"NoNearDuplicates.cosine": [0.2, 0.8]}
     )
-    assert tuned.settings.discount == (1, 2, 3, 4) and tuned.results["objective"].nunique() == 2
+    assert tuned.settings.discount == (1, 2, 3, 4) and tuned.results["precision"].nunique() == 2
