@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace curiopt {
 namespace {
@@ -16,8 +17,11 @@ constexpr double kMostCells = 2e6;
 // Most passes end within this many nodes, in less time than dominance would save.
 constexpr int kNodesBeforeDominance = 32;
 constexpr double kFirstPlacementWork = 3e4;
-// Ranks are told apart for the sake of windows once this many sets have had no order.
+// Ranks are told apart once this many sets have turned out to be worth less than their bounds.
 constexpr int kSetsBeforeRanks = 30;
+// The discount's tangent turns at most so often, and only for this share of the first delta.
+constexpr int kMostTurns = 8;
+constexpr double kLeastTurn = 0.2;
 
 }  // namespace
 
@@ -32,50 +36,46 @@ void Tree::reset(const Program& program, Incumbent& incumbent, Effort effort) {
     core_ = &quadraticCore_;
   }
   ordered_ = program.hasOrder();
-  strengthened_ = false;
-  placementWork_ = kFirstPlacementWork + 300.0 * program.k;
-  Layout layout = Layout::WholeList;
-  if (!program.discount.empty() && fits(Layout::Ranks)) {
-    const bool windows =
-        std::ranges::any_of(program.rows, [&](const Row& row) { return row.window > 0 && !program.isOff(row); });
-    layout = windows ? Layout::Ranks : Layout::Sections;
-  }
-  formulate(layout, effort);
+  strengthened_ = pinsTried_ = false;
+  // Without windows, sections decide an order sooner than a search for it.
+  const double nodeWork = program.matrix->rankSets.empty() ? 300 : program.hasWindows() ? 4000 : 100;
+  placementWork_ = (program.hasWindows() ? kFirstPlacementWork : 0.3 * kFirstPlacementWork) + nodeWork * program.k;
+  layout_ = Layout::WholeList;
+  formulation_.reset(program, effort);
+  begin();
 }
 
-bool Tree::fits(Layout layout) const {
-  const double sections =
-      layout == Layout::Ranks ? program_->k : std::min(program_->k, 2 * count(program_->matrix->rankSets));
-  return sections * program_->n() <= kMostCells && 3 * sections <= Relaxation::kMostRows;
-}
-
-std::optional<Layout> Tree::finerLayout() const {
-  if (setsWithoutOrder_ == 0 || !program_->discount.empty()) return std::nullopt;
-  const auto any = [&](auto holds) {
-    return std::ranges::any_of(program_->rows, [&](const Row& row) { return holds(row) && !program_->isOff(row); });
-  };
-  if (layout_ == Layout::WholeList && any([](const Row& row) { return row.ranks >= 0; })) {
-    Sections trial;
-    trial.divide(*program_, Layout::Sections);
-    if (1.0 * trial.size() * program_->n() <= kMostCells && 3 * trial.size() <= Relaxation::kMostRows)
-      return Layout::Sections;
-  }
-  const bool windows = any([](const Row& row) { return row.window > 0; });
-  if (layout_ != Layout::Ranks && windows && setsWithoutOrder_ >= kSetsBeforeRanks && fits(Layout::Ranks))
-    return Layout::Ranks;
-  return std::nullopt;
-}
-
-void Tree::formulate(Layout layout, Effort effort) {
-  layout_ = layout;
-  formulation_.reset(*program_, layout, effort);
-  if (strengthened_) formulation_.strengthen(effort);
+void Tree::begin() {
   formulation_.load(*root_);
   rootSolved_ = inPass_ = false;
   rootBound_ = kInfinity;
   delta_ = 0;
-  setsWithoutOrder_ = 0;
+  misjudged_ = turns_ = 0;
   undecided_.clear();
+}
+
+Layout Tree::dueLayout() const {
+  if (misjudged_ > 0 && layout_ == Layout::WholeList && !program_->matrix->rankSets.empty()) return Layout::Sections;
+  return misjudged_ >= kSetsBeforeRanks ? Layout::Ranks : layout_;
+}
+
+void Tree::refine(Effort effort) {
+  const Layout layout = layout_ = dueLayout();
+  Sections trial;
+  trial.divide(*program_, layout);
+  const int size = trial.size();
+  effort.spend(300 + 30.0 * program_->k * (1 + count(program_->matrix->rankSets)));
+  const bool nearlyRanks = layout == Layout::Sections && 2 * size > program_->k && program_->hasWindows();
+  if (size == formulation_.sections().size() || nearlyRanks || 1.0 * size * program_->n() > kMostCells || 3 * size > Relaxation::kMostRows) return;
+  // Only the cells of lists that could beat the incumbent are kept.
+  std::vector<double> room(root_->binaries(), kInfinity);
+  for (int variable = 0; variable < count(room) && incumbent_->found(); ++variable) {
+    room[variable] = rootBound_ + std::min(root_->margin(variable), 0.0) - incumbent_->objective() +
+                     (incumbent_->cutoff() - incumbent_->objective());
+  }
+  formulation_.refine(layout, room, effort);
+  if (strengthened_) formulation_.strengthen(effort);
+  begin();
 }
 
 void Tree::strengthen(Effort effort) {
@@ -108,17 +108,23 @@ Tree::Bounded Tree::relax(Relaxation& relaxation, const Columns& columns, double
 }
 
 bool Tree::solveRoot(Effort effort) {
-  if (rootSolved_) return true;
-  const auto [bound, state] = relax(*root_, formulation_.all(), -kInfinity, effort);
-  rootBound_ = bound;
-  incumbent_->lowerBound(attainable(bound));
-  rootSolved_ = state != State::Paused;
-  if (state == State::Solved) {
+  while (!rootSolved_) {
+    const auto [bound, state] = relax(*root_, formulation_.all(), -kInfinity, effort);
+    rootBound_ = bound;
+    incumbent_->lowerBound(attainable(bound));
+    TRACE("%.0f root layout %d cells %d rows %d bound %.6f state %d inc %.6f", effort.work(), (int)formulation_.layout(), root_->binaries(), root_->rows(), bound, (int)state, incumbent_->objective());
+    if (state == State::Paused) return false;
+    rootSolved_ = true;
+    if (state != State::Solved) break;
     double magnitude = 0;
     for (const Part& part : formulation_.parts()) magnitude += std::abs(root_->cost(part.variable)) * part.x;
-    delta_ = std::max({delta_, kFirstDelta * magnitude / program_->k, root_->gainFromFractions()});
+    firstDelta_ = kFirstDelta * magnitude / program_->k;
+    delta_ = std::max({delta_, firstDelta_, root_->gainFromFractions()});
+    if (program_->discount.empty() || turns_ >= kMostTurns) break;
+    // Ever shorter moves keep the tangent from swinging between two solutions.
+    rootSolved_ = !formulation_.turnTangent(*root_, 2.0 / (2 + turns_++), kLeastTurn * firstDelta_, effort);
   }
-  return rootSolved_;
+  return true;
 }
 
 std::vector<double> Tree::promise() const {
@@ -166,6 +172,7 @@ void Tree::beginPass(Effort effort) {
   core_->restrict(*root_, kept_, taken_);
   effort.spend(300 + 4 * count(cells) + root_->rows() * (40 + count(kept_) + root_->rows()));
   waiting_.clear();
+  TRACE("%.0f pass thr %.6f cells %d taken %d lastnodes %d inc %.6f bound %.6f misj %d", effort.work(), threshold_, count(kept_), count(taken_), nodes_, incumbent_->objective(), incumbent_->bound(), misjudged_);
   nodeBound_ = incumbent_->bound();
   nodes_ = 0;
   inPass_ = true;
@@ -191,7 +198,7 @@ void Tree::fixByReducedCost(double bound) {
   }
 }
 
-void Tree::offerCells(bool fixedOnly, Effort effort) {
+void Tree::offerCells(bool fixedOnly, bool decisive, Effort effort) {
   const Sections& sections = formulation_.sections();
   std::vector<Cell> cells = columns_.taken;
   for (int variable = 0; variable < core_->binaries(); ++variable) {
@@ -204,34 +211,65 @@ void Tree::offerCells(bool fixedOnly, Effort effort) {
     if (filled[section] == count(sections.ranks(section))) return;
     list_[sections.ranks(section)[filled[section]++]] = item;
   }
-  const bool complete = incumbent_->offer(list_, effort).complete;
-  // With a discount the sections state the whole program, unless there were too many.
-  if (!complete || (program_->discount.empty() ? !ordered_ : layout_ != Layout::WholeList)) return;
+  // The items of a section are in their best order, unless a rule or a weight tells its ranks apart.
+  if (!incumbent_->offer(list_, effort).complete || !decisive || isExact() || (!ordered_ && program_->discount.empty())) return;
   if (!placement_.offerBest(*program_, list_, *incumbent_, effort.atMost(placementWork_))) leaveOut(nodeBound_);
-  if (ordered_) leaveOut(std::min(nodeBound_, incumbent_->cutoff()));
+  leaveOut(std::min(nodeBound_, incumbent_->cutoff()));
+}
+
+bool Tree::isExact() const { return !program_->discount.empty() && formulation_.layout() == Layout::Ranks; }
+
+// A set counts for more if the sets between its bound and the incumbent must be many.
+void Tree::misjudge(bool decided) {
+  if (nodeBound_ <= threshold()) return;
+  const bool far = incumbent_->found() && !program_->discount.empty() && nodeBound_ - incumbent_->objective() > 2 * firstDelta_;
+  misjudged_ += far ? kSetsBeforeRanks : decided ? 1 : kSetsBeforeRanks / 3;
+}
+
+void Tree::tryPins(Effort effort) {
+  List pinned;
+  for (const Item item : list_) {
+    const auto needs = [&](Membership own) { return program_->needsItem(own.row); };
+    if (std::ranges::any_of(program_->memberships(item), needs)) pinned.push_back(item);
+  }
+  if (pinned.empty()) return;
+  std::ranges::sort(pinned);
+  const Program relaxed = program_->withoutObjective().restrictedTo(pinned, program_->k - count(pinned));
+  effort.spend(200.0 * program_->rowCount());
+  Incumbent any;
+  any.reset(relaxed, true);
+  List all(program_->k);
+  std::iota(all.begin(), all.end(), Item{0});
+  if (placement_.offerBest(relaxed, all, any, effort.atMost(placementWork_)) && !any.found()) incumbent_->lowerBound(-kInfinity);
 }
 
 std::optional<Branch> Tree::offerSolution(double gap, Effort effort) {
-  const bool bySection = formulation_.sections().size() > 1;
-  if (!bySection || program_->discount.empty()) {
+  if (!isExact()) {
+    // A solution that is whole in its sections too may need no search for an order.
+    if (formulation_.sections().size() > 1 && count(formulation_.parts()) == program_->k) offerCells(false, false, effort);
+    if (nodeBound_ <= threshold()) return std::nullopt;
     list_.clear();
     for (const auto [item, amount] : formulation_.amounts()) {
       if (amount > 0.5) list_.push_back(item);
     }
-    if (!ordered_ && program_->discount.empty()) {
+    if (!ordered_) {
+      if (!program_->discount.empty()) program_->sort(list_);
       incumbent_->offer(list_, effort);
+      if (!program_->discount.empty()) misjudge(true);
       return std::nullopt;
     }
     if (list_ != undecided_) {
       const bool decided = placement_.offerBest(*program_, list_, *incumbent_, effort.atMost(placementWork_));
       leaveOut(std::min(nodeBound_, incumbent_->cutoff()));
-      setsWithoutOrder_ += nodeBound_ > threshold() ? 1 : 0;
+      misjudge(decided);
+      if (misjudged_ < 40 || misjudged_ % 500 == 0) TRACE("%.0f  set %d decided %d node %.6f inc %.6f rows %d nodes %d", effort.work(), misjudged_, decided, nodeBound_, incumbent_->objective(), core_->rows(), nodes_);
+      if (!incumbent_->found() && !std::exchange(pinsTried_, true)) tryPins(effort);
       if (decided) return std::nullopt;
       undecided_ = list_;
     }
   }
   if (const std::optional branch = branching_.onSections(formulation_, columns_, *core_, gap, effort)) return branch;
-  offerCells(false, effort);
+  offerCells(false, true, effort);
   return std::nullopt;
 }
 
@@ -248,14 +286,13 @@ Tree::Step Tree::expand(Effort effort) {
       branch = branching_.onItems(formulation_, columns_, *core_, gap, effort);
       if (!branch) branch = offerSolution(gap, effort);
       if (nodeBound_ <= threshold()) break;
-      if (!branch && (incumbent_->settled() || effort.over() || finerLayout())) return Step::Paused;
+      if (!branch && (incumbent_->settled() || effort.over() || dueLayout() != layout_)) return Step::Paused;
       // The solution is whole, and has had its due. What is left of the node is all its other lists.
-      const bool byCell = !program_->discount.empty();
-      if (!branch && core_->rows() < 300 && formulation_.exclude(columns_, *core_, byCell)) continue;
+      if (!branch && core_->rows() < 300 && formulation_.exclude(columns_, *core_, isExact())) continue;
     }
     if (!branch) branch = Branching::onAnyCell(*core_);
     if (branch) return descend(*branch, effort);
-    offerCells(true, effort);
+    offerCells(true, true, effort);
     return Step::Closed;
   }
   leaveOut(nodeBound_);
@@ -316,11 +353,8 @@ void Tree::search(Effort effort) {
   while (!incumbent_->settled() && solveRoot(effort) && !incumbent_->settled()) {
     if (!inPass_) beginPass(effort);
     const Step step = expand(effort);
-    if (const std::optional layout = finerLayout(); layout && !incumbent_->settled()) {
-      formulate(*layout, effort);
-    } else if (step == Step::Closed && !backtrack(effort)) {
-      endPass();
-    }
+    if (step == Step::Closed && !backtrack(effort)) endPass();
+    if (dueLayout() != layout_ && !incumbent_->settled()) refine(effort);
     if (effort.over()) return;
   }
 }

@@ -8,7 +8,7 @@
 // of those bounds and the incumbent. The search can pause at any node, and resume.
 //
 // Rules on order that do not bind cost almost nothing: the search begins with one section, and divides the ranks
-// further only when it meets sets that have no order.
+// further only when it meets sets whose best order is worth less than their bound, or that have none.
 #pragma once
 
 #include <optional>
@@ -55,9 +55,12 @@ class Tree {
 
   enum class Step : char { Branched, Closed, Paused };
 
-  void formulate(Layout layout, Effort effort);
-  [[nodiscard]] bool fits(Layout layout) const;
-  [[nodiscard]] std::optional<Layout> finerLayout() const;
+  // Starts afresh on the formulation as it now is.
+  void begin();
+  [[nodiscard]] Layout dueLayout() const;
+  void refine(Effort effort);
+  // Whether a solution's sections decide what it is worth under a discount.
+  [[nodiscard]] bool isExact() const;
   Bounded relax(Relaxation& relaxation, const Columns& columns, double threshold, Effort effort);
   // A bound, rounded down if every objective is a whole number.
   [[nodiscard]] double attainable(double bound) const { return formulation_.whole() ? std::floor(bound) : bound; }
@@ -69,7 +72,11 @@ class Tree {
   void fixByReducedCost(double bound);
   // Offers the solution, whose items are whole. Returns a branch if its sections are still to be decided.
   std::optional<Branch> offerSolution(double gap, Effort effort);
-  void offerCells(bool fixedOnly, Effort effort);
+  // Takes note of a set that did not reach its bound.
+  void misjudge(bool decided);
+  // Proves that there is no list if the items that must be listed have no order, whatever the others are.
+  void tryPins(Effort effort);
+  void offerCells(bool fixedOnly, bool decisive, Effort effort);
   Step descend(const Branch& branch, Effort effort);
   // False if the child holds only lists that others dominate.
   bool enter(const Branch& branch, bool above, Effort effort);
@@ -85,10 +92,10 @@ class Tree {
   ActiveSet quadraticRoot_, quadraticCore_;
   Relaxation *root_ = nullptr, *core_ = nullptr;
 
-  Layout layout_ = Layout::WholeList;
-  bool ordered_ = false, strengthened_ = false, rootSolved_ = false, inPass_ = false;
-  double rootBound_ = 0, delta_ = 0;
-  int setsWithoutOrder_ = 0;
+  Layout layout_ = Layout::WholeList;  // The finest that has been tried. It may have been too large to use.
+  bool ordered_ = false, strengthened_ = false, pinsTried_ = false, rootSolved_ = false, inPass_ = false;
+  double rootBound_ = 0, delta_ = 0, firstDelta_ = 0;
+  int misjudged_ = 0, turns_ = 0;
   double placementWork_ = 0;  // The most that is spent on the order of one set.
   List undecided_;            // The last set for which that was not enough.
 
