@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "casters.hpp"
+#include "curiopt/candidates/columns.hpp"
 #include "curiopt/candidates/sorting.hpp"
 #include "curiopt/candidates/vectors.hpp"
 #include "curiopt/curiosity/histories.hpp"
@@ -11,7 +12,7 @@
 #include "curiopt/models/factorization/sampling.hpp"
 #include "curiopt/models/factorization/spr/steps.hpp"
 #include "curiopt/models/two_stage/retrieval.hpp"
-#include "ids.hpp"
+#include "lists.hpp"
 
 namespace nanobind::detail {
 
@@ -86,6 +87,8 @@ NB_MODULE(_loops, module) {  // NOLINT
   module.attr("LANES") = kLanes;
   module.def("look_up", &lookUp)
       .def("plainly_distinct", &plainlyDistinct)
+      .def("plain_floats", &plainFloats)
+      .def("mark_members", &markMembers, released)
       .def("arrange", &arrange, released)
       .def("scaled_ranks", &scaledRanks, released)
       .def("normalise", &normalise, released)

@@ -157,7 +157,7 @@ class Candidates:
     def numbers(self, column: str, missing: float | None) -> Floats:
         """A column of numbers, in which an empty cell counts as `missing` or, if that is None, is an error."""
         values = self.columns.numbers(column)
-        if (empty := np.isnan(values)).any():
+        if np.count_nonzero(empty := np.isnan(values)):
             if missing is None:
                 raise InputError(
                     f"item {self.id_at(empty.argmax())} has no {column}. Fill it in, or give missing=NUMBER."

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from curiopt._loops import mark_members
 from curiopt.candidates import readers
 from curiopt.candidates.readers import Column, NamedGroups
 from curiopt.data.labels import holds_ids
@@ -23,12 +24,11 @@ class ColumnCache:
     ) -> None:
         self.columns, self.whole = columns, whole
         self.names: list[Any] = list(columns)
-        self._readings: dict[tuple[str, Callable[..., Any], tuple[Hashable, ...], str], Any] = {}
+        self._readings: dict[tuple[str, Callable[..., Any], tuple[Hashable, ...]], Any] = {}
 
     def read(self, name: str, reader: Callable[..., Any], *arguments: Hashable) -> Any:
         """A column, through one of `readers`."""
-        # With their text too, since True and 1 are equal as keys.
-        key = (name, reader, arguments, repr(arguments))
+        key = (name, reader, arguments)
         if (reading := self._readings.get(key)) is None:
             try:
                 if self.names.count(name) > 1:
@@ -38,12 +38,23 @@ class ColumnCache:
                 raise InputError(f"the column {name} cannot be used: {error}.") from None
         return reading
 
+    def holds(self, name: str, values: tuple[Any, ...], rows: NDArray[Any]) -> Bools:
+        """Whether each of these rows is, or lists, one of the values. Nothing is kept for the values themselves."""
+        are_ids, found = holds_ids(name), np.zeros(len(rows), np.bool_)
+        wanted = [label for value in values for label in readers.names_in(value, None, are_ids)]
+        # Only a cell that is left undivided can be a label with a bar in it.
+        for separator in (None, "|") if "|" in "".join(wanted) else ("|",):
+            spans, numbers, names = self.read(name, readers.groups, separator, False, are_ids)
+            groups = np.array(sorted(names.get(label, -1) for label in wanted), np.int32)
+            mark_members(spans, numbers, rows.astype(np.int64, copy=False), groups, found)
+        return found
+
     def merged_labels(self) -> Iterator[tuple[str, list[str]]]:
         """The column and the spellings of each label that was read in several cases."""
         separators = {
-            name: arguments[0] if reader is readers.groups else "|"
-            for name, reader, arguments, _ in list(self._readings)
-            if reader in (readers.groups, readers.holds) and not holds_ids(name)
+            name: arguments[0]
+            for name, reader, arguments in list(self._readings)
+            if reader is readers.groups and not holds_ids(name)
         }
         for name, separator in separators.items():
             yield from ((name, written) for written in self.read(name, readers.spellings, separator))
@@ -55,7 +66,7 @@ class ColumnCache:
         """
         table, part = ColumnCache(frame), ColumnCache(frame.take(changed))
         for key, old in self._readings.copy().items():
-            name, reader, arguments, _ = key
+            name, reader, arguments = key
             if reader in (readers.spells_false, readers.spellings):  # They are not of each row.
                 continue
             with contextlib.suppress(ValueError):
@@ -100,12 +111,12 @@ class Columns(NamedTuple):
         table, name, rows = self.find(column)
         wanted = equals if isinstance(equals, tuple) else (equals,)
         if not isinstance(wanted[0], bool):
-            return np.asarray(table.read(name, readers.holds, wanted, holds_ids(name))[rows])
+            return table.holds(name, wanted, rows)
         if len(set(wanted)) == 2:
             return np.ones(len(rows), np.bool_)
-        truths = table.read(name, readers.truths)[rows]
+        truths = table.read(name, readers.truths).take(rows)
         found: Bools = truths == wanted[0]
-        if (empty := np.isnan(truths)).any():
+        if np.count_nonzero(empty := np.isnan(truths)):
             sources = (table.whole or table for table, _ in self.tables if name in table.names)
             either = any(source.read(name, readers.spells_false) for source in sources)
             found[empty] = unknown if either else not wanted[0]
@@ -118,7 +129,7 @@ class Columns(NamedTuple):
     def numbers(self, column: str) -> Floats:
         """Each candidate's number, or NaN where its cell is empty."""
         table, name, rows = self.find(column)
-        values: Floats = table.read(name, readers.numbers)[rows]
+        values: Floats = table.read(name, readers.numbers).take(rows)
         return values
 
     def find(self, column: str) -> tuple[ColumnCache, str, NDArray[Any]]:

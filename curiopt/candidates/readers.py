@@ -47,20 +47,12 @@ def groups(column: Column, separator: str | None, empty_is_group: bool, are_ids:
     return NamedGroups(spans.take(np.append(positions, -1), axis=0), numbers, names)
 
 
-def holds(column: Column, equals: tuple[Any, ...], are_ids: bool) -> Bools:
-    """Whether each cell is, or lists, one of `equals`. An empty cell never does."""
-    positions, cells = labels.distinct_cells(column)
-    wanted = {name for value in equals for name in names_in(value, None, are_ids)}
-    listing = [
-        not wanted.isdisjoint(names_in(cell, "|", are_ids) + names_in(cell, None, are_ids)) for cell in cells
-    ]
-    return np.array([*listing, False]).take(np.append(positions, -1))
-
-
 def truths(column: Column) -> Floats:
     """1 where a cell is true, 0 where it is false, and NaN where it is empty."""
     if column.dtype == bool and column.ndim == 1:
-        return np.append(column, np.nan)
+        known = np.empty(len(column) + 1)
+        known[:-1], known[-1] = column, np.nan
+        return known
     positions, cells = labels.distinct_cells(column)
     values = [_TRUTHS.get(labels.label(cell)) for cell in cells]
     if None in values:

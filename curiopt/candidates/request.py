@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from curiopt._loops import arrange, plainly_distinct
+from curiopt._loops import arrange, plain_floats, plainly_distinct
 from curiopt.candidates import readers
 from curiopt.candidates.arrays import CURIOSITY_COLUMNS, Candidates
 from curiopt.candidates.columns import ColumnCache, Columns
@@ -95,12 +95,14 @@ def from_request(
         Vocabulary(np.array((user_id,), object)), offsets, Vocabulary(distinct), item[rows], rows, score, relevance,
         None if novelty is None else novelty[rows], None if curiousness is None else curiousness[rows],
         None if atp is None else atp[:1] if count else np.zeros(1),
-        Columns(((table, rows), (known.items, known.codes[rows]))), findings, pages, known.history,
+        Columns(((table, rows), (known.items, known.codes.take(rows)))), findings, pages, known.history,
     )  # fmt: skip
 
 
 def checked_scores(scores: ArrayLike, count: int) -> Floats:
     """A request's scores as an array of its own."""
+    if type(scores) is list and len(score := plain_floats(scores)) == len(scores) == count:
+        return score
     try:
         score = np.array(scores, np.float64)
     except (TypeError, ValueError) as error:

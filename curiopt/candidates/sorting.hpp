@@ -3,15 +3,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 #include <tuple>
 
 #include "curiopt/data/running.hpp"
 
 namespace curiopt {
-
-inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // The same scores as `masks` in data/scores.py.
 inline bool isMask(double score) { return score <= -1.79e308 || (-3.41e38 <= score && score <= -3.39e38); }

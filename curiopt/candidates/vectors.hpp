@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "curiopt/data/arrays.hpp"
 
@@ -15,7 +14,7 @@ inline void normalise(Matrix<double> matrix) {
     const Array<double> row = matrix[n];
     if (!std::ranges::all_of(row, [](double entry) { return std::isfinite(entry); })) {
       const bool missing = std::ranges::all_of(row, [](double entry) { return std::isnan(entry); });
-      if (!missing) std::ranges::fill(row, std::numeric_limits<double>::infinity());
+      if (!missing) std::ranges::fill(row, kInfinity);
       continue;
     }
     double largest = 0, square = 0;

@@ -49,18 +49,24 @@ class Scorer {
  public:
   // `keys` has a row for each item.
   Scorer(const Memory& memory, Matrix<const Code> keys, const Rates& rates, const Visit& visit)
-      : memory_(memory), keys_(keys), rates_(rates), visit_(visit), table_(memory.keys.part(memory.tables, visit.user)) {
+      : memory_(memory), keys_(keys), rates_(rates), visit_(visit), table_(memory.keys.part(memory.tables, visit.user)), first_(memory.tables[visit.user]) {
     recalledKeys_.fill(kVacant);
   }
 
   // The items, of which -1 is unknown, go to the columns from `first` on.
   void score(Codes items, const Scores& scores, Int first) {
     const auto row = [&](Int which) { return scores.rows[which].slice(first, first + items.size()); };
-    const Array<double> novelty = row(0), curiousness = row(1);
+    const Array<double> novelty = row(0);
     // A request's memory is seldom in the cache. Asking for all of it first overlaps the waits.
     for (const Code item : items) prefetch(keysOf(item).begin());
     for (const Code item : items) {
-      for (const int place : {kItem, kArtist}) prefetch(&table_[homeOf(keysOf(item)[place], table_.size())]);
+      for (const Code key : keysOf(item)) {
+        if (key < 0) continue;
+        const Int slot = first_ + homeOf(key, table_.size());
+        prefetch(&memory_.keys[slot]);
+        prefetch(&memory_.plays[slot]);
+        prefetch(&memory_.last[slot]);
+      }
     }
     for (Int n = 0; n < items.size(); ++n) {
       bool seen = false;
@@ -77,7 +83,7 @@ class Scorer {
       row(3)[n] = terms.recency;
       row(4)[n] = terms.dissimilarity;
     }
-    for (Int n = 0; n < items.size(); ++n) curiousness[n] = curiousnessAt(novelty[n], visit_.alpha, visit_.beta);
+    fillCuriousness(novelty.begin(), [curve = std::pair(visit_.alpha, visit_.beta)](Int /*n*/) { return curve; }, row(1));
   }
 
  private:
@@ -90,7 +96,7 @@ class Scorer {
 
   [[nodiscard]] Strangeness read(Int slot, int place) const {
     if (table_[slot] == kVacant) return {};
-    slot += memory_.tables[visit_.user];
+    slot += first_;
     Plays plays{memory_.plays[slot], memory_.last[slot]};
     if (memory_.traceStarts.size() > 0) {
       const Ints trace = memory_.traces.part(memory_.traceStarts, slot);
@@ -114,6 +120,7 @@ class Scorer {
   Rates rates_;
   Visit visit_;
   Codes table_;
+  Int first_;  // The table's first slot in the memory.
   std::array<Code, kRecalled> recalledKeys_{};
   std::array<Strangeness, kRecalled> recalled_;
 };

@@ -3,9 +3,10 @@
 
 #include <array>
 #include <limits>
+#include <utility>
 
-#include "curiopt/data/arrays.hpp"
 #include "curiopt/data/elementary.hpp"
+#include "curiopt/data/running.hpp"
 
 namespace curiopt {
 
@@ -65,20 +66,26 @@ Novelty noveltyOf(Codes keys, const Rates& rates, const auto& strangeness) {
   return {novelty, frequency, recency, dissimilarity};  // Eq. 2
 }
 
-// The density of a peaked or flat Beta(alpha, beta) over its largest value.
-inline double curiousnessAt(double stimulus, double alpha, double beta) {
-  const double rise = alpha - 1, fall = beta - 1;
-  if (rise + fall == 0) return 1;
-  if (stimulus <= 0 || stimulus >= 1) return 0;
-  const double exponent = rise * logarithm(stimulus * (rise + fall) / rise) +
-                          fall * logarithm((1 - stimulus) * (rise + fall) / fall);
-  return exponent < 0 ? exponential(exponent) : 1;
+// The density of a peaked or flat Beta(alpha, beta) over its largest value. `curve(n)` gives stimulus n's pair.
+void fillCuriousness(const double* stimuli, const auto& curve, Array<double> curiousness) {
+  vectorised([&, exponents = curiousness.begin()] {
+#pragma omp simd
+    for (Int n = 0; n < curiousness.size(); ++n) {
+      const double rise = curve(n).first - 1, fall = curve(n).second - 1, stimulus = stimuli[n];
+      const double exponent = rise * logarithm(stimulus * (rise + fall) / rise) +
+                              fall * logarithm((1 - stimulus) * (rise + fall) / fall);
+      exponents[n] = rise + fall == 0 ? 0 : stimulus <= 0 || stimulus >= 1 ? -kInfinity : exponent;
+    }
+  });
+  for (double& value : curiousness) value = value < 0 ? exponential(value) : 1;
 }
 
 // Each stimulus under a curve of its own.
 inline std::vector<double> curiousnessOf(Floats stimuli, Floats alpha, Floats beta) {
+  require(alpha.size() == stimuli.size() && beta.size() == stimuli.size());
   std::vector<double> curiousness(stimuli.size());
-  for (Int n = 0; n < stimuli.size(); ++n) curiousness[n] = curiousnessAt(stimuli[n], alpha[n], beta[n]);
+  const auto curve = [&](Int n) { return std::pair(alpha.begin()[n], beta.begin()[n]); };
+  fillCuriousness(stimuli.begin(), curve, Array<double>(curiousness));
   return curiousness;
 }
 

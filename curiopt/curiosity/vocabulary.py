@@ -43,9 +43,12 @@ class GrowingVocabulary(Vocabulary):
 
     def few_codes(self, values: Iterable[Any], name: str) -> Codes:
         """`codes` without the fixed cost of pandas."""
-        if isinstance(values, str) or not np.iterable(values):
+        if type(values) is list:
+            ids = values
+        elif isinstance(values, str) or not np.iterable(values):
             raise InputError(f"{name} is {values!r}; give a sequence of ids.")
-        ids = values.tolist() if hasattr(values, "tolist") else list(values)
+        else:
+            ids = values.tolist() if hasattr(values, "tolist") else list(values)
         codes, doubtful = look_up(self._lookup or self.lookup(), ids)
         for position in doubtful.tolist():
             # Trimmed ASCII is its own text, so the lookup has already failed to find it.

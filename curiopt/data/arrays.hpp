@@ -5,7 +5,7 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <limits>
 #include <stdexcept>
 #include <vector>
 
@@ -13,6 +13,8 @@ namespace curiopt {
 
 using Int = std::int64_t;
 using Code = std::int32_t;
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 [[noreturn]] inline void refuse() { throw std::invalid_argument("an array's size or index does not fit the others"); }
 

@@ -33,7 +33,7 @@ inline double exponential(double x) {
 // Of a positive, normal number. It is a power of 2, times an m near 1 with ln m = 2 atanh((m - 1) / (m + 1)).
 inline double logarithm(double x) {
   const auto bits = std::bit_cast<std::uint64_t>(x);
-  const auto power = static_cast<std::int64_t>(bits - std::bit_cast<std::uint64_t>(std::numbers::sqrt2 / 2)) >> 52;
+  const auto power = static_cast<int>((bits - std::bit_cast<std::uint64_t>(std::numbers::sqrt2 / 2)) >> 32) >> 20;
   const auto m = std::bit_cast<double>(bits - (static_cast<std::uint64_t>(power) << 52));
   const double s = (m - 1) / (m + 1), square = s * s, fourth = square * square;
   double even = 0, odd = 0;

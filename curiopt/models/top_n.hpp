@@ -21,6 +21,7 @@ class Heap {
  public:
   explicit Heap(Array<Int> keys) : keys_(keys) { settle(); }
 
+  [[nodiscard]] float least() const { return least_; }
   // False for most scores that cannot enter, at the cost of one comparison.
   [[nodiscard]] bool mayTake(float score) const { return !(score < least_); }
 

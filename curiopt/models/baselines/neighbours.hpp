@@ -25,11 +25,13 @@ inline void offerNeighbours(const Pattern& itemsOf, const Pattern& historiesOf, 
       pacer.spend(others.size() / 4);
     }
     shared[item] = 0;
-    Heap heap(heaps[item - first]);
     const float own = root[item];
+    Heap heap(heaps[item - first]);
     for (const Code other : Codes(met).slice(0, count)) {
-      const float similarity = static_cast<float>(std::exchange(shared[other], 0)) / (own * root[other] + shrinkage);
-      if (heap.mayTake(similarity) && similarity > 0) heap.offer(similarity, other);
+      const auto both = static_cast<float>(std::exchange(counts[other], 0));
+      const float scale = own * root.begin()[other] + shrinkage;
+      // Most fall short by more than any rounding, which takes no division to see.
+      if (both >= 0.999F * heap.least() * scale && both > 0) heap.offer(both / scale, other);
     }
   }
 }

@@ -3,9 +3,8 @@
 
 #include <algorithm>
 #include <numeric>
-#include <tuple>
 
-#include "curiopt/data/arrays.hpp"
+#include "curiopt/data/running.hpp"
 
 namespace curiopt {
 
@@ -22,12 +21,15 @@ inline void pairLightWithHeavy(Array<double> mass, Matrix<std::uint32_t> table) 
   }
 }
 
-// SplitMix64.
+// How many draws ahead their memory is fetched.
+inline constexpr int kDrawsAhead = 24;
+
+// SplitMix64, whose later words are known without those between.
 struct Random {
+  static constexpr std::uint64_t kStride = 0x9E3779B97F4A7C15;
   std::uint64_t state;
 
-  std::uint64_t next() {
-    std::uint64_t word = state += 0x9E3779B97F4A7C15;
+  static std::uint64_t mix(std::uint64_t word) {
     word = (word ^ (word >> 30)) * 0xBF58476D1CE4E5B9;
     word = (word ^ (word >> 27)) * 0x94D049BB133111EB;
     return word ^ (word >> 31);
@@ -35,10 +37,13 @@ struct Random {
 
   static Int below(std::uint64_t word, Int count) { return static_cast<Int>((word >> 32) * count >> 32); }
 
+  std::uint64_t next() { return mix(state += kStride); }
+
   Code pick(AliasTable table) {
     const std::uint64_t word = next();
-    const auto slot = table[below(word, table.height())].slice(0, 3);
-    return static_cast<Code>(slot[(word & 0xFFFFFFFF) >= slot[0] ? 2 : 1]);
+    prefetch(table[below(mix(state + kDrawsAhead * kStride), table.height())].begin());
+    const auto slot = table[below(word, table.height())];
+    return static_cast<Code>(slot[1 + static_cast<Int>((word & 0xFFFFFFFF) >= slot[0])]);
   }
 };
 
@@ -58,10 +63,12 @@ inline Int drawPositives(Positives sampler, Array<std::uint64_t> stream, Int cou
     users[filled++] = user;
     for (Int left = sampler.burst[user]; left > 1; --left) users[filled++] = user;
   }
+  std::vector<const Code*> drawn(filled);
   for (Int sample = 0; sample < filled; ++sample) {
     const Codes liked = sampler.item.part(sampler.starts, users[sample]);
-    items[sample] = liked[Random::below(random.next(), liked.size())];
+    drawn[sample] = &liked[Random::below(random.next(), liked.size())];
   }
+  std::ranges::transform(drawn, items.slice(0, filled).begin(), [](const Code* item) { return *item; });
   stream[0] = random.state;
   return filled;
 }
@@ -73,9 +80,12 @@ struct Negatives {
   Array<const std::uint8_t> bits;
   bool wraps;
 
+  [[nodiscard]] Int cellOf(Code user, Code drawn) const { return user * table.height() + drawn; }
+  [[nodiscard]] const std::uint8_t& byteOf(Int cell) const { return bits[(cell >> 3) & (bits.size() - 1)]; }
+
   [[nodiscard]] bool likes(Code user, Code drawn) const {
-    const Int cell = user * table.height() + drawn;
-    const bool marked = (bits[(cell >> 3) & (bits.size() - 1)] >> (cell & 7) & 1) != 0;
+    const Int cell = cellOf(user, drawn);
+    const bool marked = (byteOf(cell) >> (cell & 7) & 1) != 0;
     return wraps && marked ? std::ranges::binary_search(item.part(starts, user), drawn) : marked;
   }
 
@@ -94,8 +104,7 @@ struct Negatives {
 
 // Fills `items` with a negative for each of `users`, who must all have one.
 //
-// Each round draws for all that are pending, marks the rejected, and closes them up. No branch and no address in a
-// loop waits on an earlier cache miss, so the processor overlaps the misses. The few that remain are inverted.
+// Each round draws for all that are pending, and keeps the rejected for the next. The few that remain are inverted.
 inline void drawNegatives(Negatives sampler, Array<std::uint64_t> stream, Codes users, Array<Code> items) {
   constexpr int kRounds = 4;
   Random random{stream[0]};
@@ -103,11 +112,11 @@ inline void drawNegatives(Negatives sampler, Array<std::uint64_t> stream, Codes 
   std::iota(pending.begin(), pending.end(), 0);
   for (int round = 0; round < kRounds; ++round) {
     for (const Code sample : pending) items[sample] = random.pick(sampler.table);
-    for (Code& sample : pending) sample |= static_cast<Code>(sampler.likes(users[sample], items[sample])) - 1;
     Int rejected = 0;
-    for (const Code sample : pending) {
-      pending[rejected] = sample;
-      rejected += sample >= 0 ? 1 : 0;
+    for (Int place = 0; place < std::ssize(pending); ++place) {
+      const Code sample = pending[place], soon = pending[std::min(place + kDrawsAhead, std::ssize(pending) - 1)];
+      prefetch(&sampler.byteOf(sampler.cellOf(users[soon], items[soon])));
+      if (sampler.likes(users[sample], items[sample])) pending[rejected++] = sample;
     }
     pending.resize(rejected);
   }

@@ -1,4 +1,4 @@
-// Passes over a request's ids, which are Python's objects, so the GIL is held. Hashing one may run any code.
+// Passes over a request's lists of Python objects, with the GIL held. Hashing an id may run any code.
 #pragma once
 
 #include <bit>
@@ -42,6 +42,17 @@ inline bool plainlyDistinct(const nb::list& given) {
     table[slot] = hash;
   }
   return true;
+}
+
+// The list's numbers, as far as they are plain floats.
+inline std::vector<double> plainFloats(const nb::list& given) {
+  std::vector<double> numbers;
+  numbers.reserve(given.size());
+  for (const nb::handle entry : given) {
+    if (!PyFloat_CheckExact(entry.ptr())) break;
+    numbers.push_back(PyFloat_AS_DOUBLE(entry.ptr()));
+  }
+  return numbers;
 }
 
 }  // namespace curiopt::bindings
