@@ -116,7 +116,7 @@ struct type_caster<std::vector<Number>> {
 
 // A struct with these fields, from a tuple of them.
 template <class Struct, class... Fields>
-struct from_tuple {
+struct FromTuple {
   NB_TYPE_CASTER(Struct, const_name("tuple"))
   make_caster<std::tuple<Fields...>> fields;
 

@@ -19,23 +19,23 @@ namespace nanobind::detail {
 using namespace curiopt;
 
 // clang-format off
-template <> struct type_caster<Rates> : from_tuple<Rates, double, double, double, double, double, double, double> {};
-template <> struct type_caster<Memory> : from_tuple<Memory, Ints, Codes, Codes, Ints, Ints, Ints> {};
-template <> struct type_caster<Visit> : from_tuple<Visit, Int, Int, Int, double, double> {};
-template <> struct type_caster<Visits> : from_tuple<Visits, Ints, Ints, Ints, Floats, Floats> {};
-template <> struct type_caster<Scores> : from_tuple<Scores, Matrix<double>, Array<bool>> {};
-template <> struct type_caster<Histories> : from_tuple<Histories, Ints, Codes, Ints> {};
-template <> struct type_caster<Pattern> : from_tuple<Pattern, Ints, Codes> {};
+template <> struct type_caster<Rates> : FromTuple<Rates, double, double, double, double, double, double, double> {};
+template <> struct type_caster<Memory> : FromTuple<Memory, Ints, Codes, Codes, Ints, Ints, Ints> {};
+template <> struct type_caster<Visit> : FromTuple<Visit, Int, Int, Int, double, double> {};
+template <> struct type_caster<Visits> : FromTuple<Visits, Ints, Ints, Ints, Floats, Floats> {};
+template <> struct type_caster<Scores> : FromTuple<Scores, Matrix<double>, Array<bool>> {};
+template <> struct type_caster<Histories> : FromTuple<Histories, Ints, Codes, Ints> {};
+template <> struct type_caster<Pattern> : FromTuple<Pattern, Ints, Codes> {};
 template <> struct type_caster<Index>
-    : from_tuple<Index, Ints, Codes, Singles, Matrix<const Code>, Matrix<const float>, Codes, Ints> {};
-template <> struct type_caster<Positives> : from_tuple<Positives, AliasTable, Ints, Ints, Codes> {};
+    : FromTuple<Index, Ints, Codes, Singles, Matrix<const Code>, Matrix<const float>, Codes, Ints> {};
+template <> struct type_caster<Positives> : FromTuple<Positives, AliasTable, Ints, Ints, Codes> {};
 template <> struct type_caster<Negatives>
-    : from_tuple<Negatives, AliasTable, Ints, Ints, Ints, Codes, Array<const std::uint8_t>, bool> {};
-template <> struct type_caster<Triples> : from_tuple<Triples, Codes, Codes, Matrix<const Code>> {};
-template <> struct type_caster<Factors> : from_tuple<Factors, Matrix<float>, Matrix<float>, Array<float>> {};
-template <> struct type_caster<Cells> : from_tuple<Cells, Codes, Codes, Singles, Singles> {};
-template <> struct type_caster<Side> : from_tuple<Side, Matrix<float>, Array<float>, Singles> {};
-template <> struct type_caster<Descent> : from_tuple<Descent, float, float, bool> {};
+    : FromTuple<Negatives, AliasTable, Ints, Ints, Ints, Codes, Array<const std::uint8_t>, bool> {};
+template <> struct type_caster<Triples> : FromTuple<Triples, Codes, Codes, Matrix<const Code>> {};
+template <> struct type_caster<Factors> : FromTuple<Factors, Matrix<float>, Matrix<float>, Array<float>> {};
+template <> struct type_caster<Cells> : FromTuple<Cells, Codes, Codes, Singles, Singles> {};
+template <> struct type_caster<Side> : FromTuple<Side, Matrix<float>, Array<float>, Singles> {};
+template <> struct type_caster<Descent> : FromTuple<Descent, float, float, bool> {};
 // clang-format on
 
 }  // namespace nanobind::detail

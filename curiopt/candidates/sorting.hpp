@@ -40,7 +40,8 @@ inline bool scale(Array<double> scores) {
     }
   }
   const double high = distinct[first], low = distinct[last];
-  for (double& score : scores) score = score < low ? -1 : score > high ? 2 : high > low ? (score - low) / (high - low) : 1;
+  for (double& score : scores)
+    score = score < low ? -1 : score > high ? 2 : high > low ? (score - low) / (high - low) : 1;
   return last - first + 1 < count;
 }
 
@@ -61,7 +62,9 @@ inline auto arrange(Codes user, Codes item, std::uint32_t users, std::uint32_t i
   std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), Int{0});
   for (Int row = 0; row < user.size(); ++row) Array<Int>{rows}[ends[user[row]]++] = row;
 
-  const auto tieBreak = [&](Int row) { return std::tuple(item[row], std::isnan(lastKey[row]) ? 0 : lastKey[row], row); };
+  const auto tieBreak = [&](Int row) {
+    return std::tuple(item[row], std::isnan(lastKey[row]) ? 0 : lastKey[row], row);
+  };
   const auto before = [&](const Entry& left, const Entry& right) {
     return left.score != right.score ? left.score > right.score : tieBreak(left.row) < tieBreak(right.row);
   };
@@ -110,7 +113,8 @@ inline std::vector<double> scaledRanks(Floats scores, Ints offsets) {
       if (last + 1 < own.size() && own[last + 1] == own[last]) continue;
       const Int count = last + 1 - first;
       const double middle = 0.5 * static_cast<double>(first + last);
-      relevance.insert(relevance.end(), count, count == own.size() ? 1 : 1 - middle / static_cast<double>(own.size() - 1));
+      relevance.insert(relevance.end(), count,
+                       count == own.size() ? 1 : 1 - middle / static_cast<double>(own.size() - 1));
       first = last + 1;
     }
   }

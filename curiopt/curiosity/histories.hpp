@@ -54,7 +54,8 @@ class Replayer {
         for (; time[head] < now; ++head) {
           forKeys(keys[item[head]], [&](Code key) { plays[key] = {plays[key].count + 1, histories.time[head]}; });
         }
-        while (tail < head && (time[tail] < cutoff[event] || (head - tail > limit && time[tail] < time[head - limit]))) {
+        while (tail < head &&
+               (time[tail] < cutoff[event] || (head - tail > limit && time[tail] < time[head - limit]))) {
           forKeys(keys[item[tail++]], [&](Code key) { --plays[key].count; });
         }
         const auto strangeness = [&](int place, Code key) { return plays[key].at(now, place, rates); };

@@ -49,7 +49,12 @@ class Scorer {
  public:
   // `keys` has a row for each item.
   Scorer(const Memory& memory, Matrix<const Code> keys, const Rates& rates, const Visit& visit)
-      : memory_(memory), keys_(keys), rates_(rates), visit_(visit), table_(memory.keys.part(memory.tables, visit.user)), first_(memory.tables[visit.user]) {
+      : memory_(memory),
+        keys_(keys),
+        rates_(rates),
+        visit_(visit),
+        table_(memory.keys.part(memory.tables, visit.user)),
+        first_(memory.tables[visit.user]) {
     recalledKeys_.fill(kVacant);
   }
 
@@ -83,7 +88,8 @@ class Scorer {
       row(3)[n] = terms.recency;
       row(4)[n] = terms.dissimilarity;
     }
-    fillCuriousness(novelty.begin(), [curve = std::pair(visit_.alpha, visit_.beta)](Int /*n*/) { return curve; }, row(1));
+    fillCuriousness(
+        novelty.begin(), [curve = std::pair(visit_.alpha, visit_.beta)](Int /*n*/) { return curve; }, row(1));
   }
 
  private:

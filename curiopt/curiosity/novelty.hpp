@@ -72,8 +72,8 @@ void fillCuriousness(const double* stimuli, const auto& curve, Array<double> cur
 #pragma omp simd
     for (Int n = 0; n < curiousness.size(); ++n) {
       const double rise = curve(n).first - 1, fall = curve(n).second - 1, stimulus = stimuli[n];
-      const double exponent = rise * logarithm(stimulus * (rise + fall) / rise) +
-                              fall * logarithm((1 - stimulus) * (rise + fall) / fall);
+      const double exponent =
+          rise * logarithm(stimulus * (rise + fall) / rise) + fall * logarithm((1 - stimulus) * (rise + fall) / fall);
       exponents[n] = rise + fall == 0 ? 0 : stimulus <= 0 || stimulus >= 1 ? -kInfinity : exponent;
     }
   });

@@ -1,7 +1,6 @@
 // The exponential and the logarithm, to a few units in the last place. The C library's differ between machines.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -9,7 +8,7 @@
 
 namespace curiopt {
 
-// 0 below -700, and constant above 700. It is a whole power of 2^(1/64), times a Taylor polynomial in the rest.
+// Of x up to 700; it is 0 below -700. It is a whole power of 2^(1/64), times a Taylor polynomial in the rest.
 inline double exponential(double x) {
   static constexpr std::array<double, 64> kPowers = [] {
     std::array<double, 64> powers{};
@@ -22,12 +21,12 @@ inline double exponential(double x) {
   constexpr double kHigh = 0x1.62e42feep-1, kLow = 0x1.a39ef35793c76p-33;
   constexpr double kRounder = 0x1.8p52;  // Adding it leaves the nearest whole number in the low bits.
   if (x < -700) return 0;
-  x = std::min(x, 700.0);
   const double rounded = x * (64 / std::numbers::ln2) + kRounder, steps = rounded - kRounder;
   const auto bits = std::bit_cast<std::uint64_t>(rounded);
   const double rest = x - steps * (kHigh / 64) - steps * (kLow / 64), square = rest * rest;
   const auto power = std::bit_cast<double>(std::bit_cast<std::uint64_t>(kPowers[bits % 64]) + (bits / 64 << 52));
-  return power + power * (rest + square * (0.5 + rest * (1.0 / 6)) + square * square * (1.0 / 24 + rest * (1.0 / 120)));
+  return power +
+         power * (rest + square * (0.5 + rest * (1.0 / 6)) + square * square * (1.0 / 24 + rest * (1.0 / 120)));
 }
 
 // Of a positive, normal number. It is a power of 2, times an m near 1 with ln m = 2 atanh((m - 1) / (m + 1)).

@@ -42,7 +42,9 @@ class Heap {
   void settle() {
     const Int high = keys_[0] >> 32;
     const auto size = std::bit_cast<float>(static_cast<std::int32_t>(std::abs(high)));
-    least_ = keys_[0] == std::numeric_limits<Int>::min() ? -std::numeric_limits<float>::infinity() : high < 0 ? -size : size;
+    least_ = keys_[0] == std::numeric_limits<Int>::min() ? -std::numeric_limits<float>::infinity()
+             : high < 0                                  ? -size
+                                                         : size;
   }
 
   Array<Int> keys_;

@@ -8,8 +8,8 @@
 namespace curiopt {
 
 // A heap for each item from `first` on. Items are numbered by their precedence, and `root` is each one's sqrt(N_i).
-inline void offerNeighbours(const Pattern& itemsOf, const Pattern& historiesOf, Singles root, float shrinkage,
-                            Code first, Matrix<Int> heaps) {
+inline void offerNeighbours(Pattern itemsOf, Pattern historiesOf, Singles root, float shrinkage, Code first,
+                            Matrix<Int> heaps) {
   // `shared` counts N_ij, and is all zeros between items. `met` lists where it is not, and has one place to spare.
   std::vector<Code> counts(root.size()), met(root.size() + 1);
   const Array<Code> shared(counts);
@@ -18,6 +18,7 @@ inline void offerNeighbours(const Pattern& itemsOf, const Pattern& historiesOf, 
     Int count = 0;
     for (const Code history : historiesOf[item]) {
       const Codes others = itemsOf[history];
+#pragma GCC unroll 4
       for (const Code other : others) {
         met[count] = other;
         count += shared[other]++ == 0 ? 1 : 0;

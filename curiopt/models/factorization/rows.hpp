@@ -4,8 +4,8 @@
 // So rows are padded with zeros to whole groups of lanes, one cache line each, and a loop takes a group at a time.
 #pragma once
 
+#include <algorithm>
 #include <array>
-#include <concepts>
 
 #include "curiopt/data/elementary.hpp"
 #include "curiopt/data/running.hpp"
@@ -25,8 +25,8 @@ class Rows {
 
   [[nodiscard]] Int width() const { return width_; }
 
-  void fetch(const auto* row) const {
-    for (Int first = 0; first < width_; first += kLanes) prefetch(row + first);
+  void fetch(const auto*... rows) const {
+    for (Int first = 0; first < width_; first += kLanes) (prefetch(rows + first), ...);
   }
 
   // `step(at)` for each place in a row. It must touch no other place.
@@ -46,12 +46,13 @@ class Rows {
     }
     std::array<float, 4> quarter{};
 #pragma omp simd
-    for (int lane = 0; lane < 4; ++lane) quarter[lane] = (sums[lane] + sums[lane + 8]) + (sums[lane + 4] + sums[lane + 12]);
+    for (int lane = 0; lane < 4; ++lane)
+      quarter[lane] = (sums[lane] + sums[lane + 8]) + (sums[lane + 4] + sums[lane + 12]);
     return (quarter[0] + quarter[2]) + (quarter[1] + quarter[3]);
   }
 
-  [[nodiscard]] float dot(const float* left, const float* right) const {
-    return sum([=](Int at) { return left[at] * right[at]; });
+  [[nodiscard]] float dot(const float* left, const auto* right) const {
+    return sum([=](Int at) { return left[at] * static_cast<float>(right[at]); });
   }
 
   // target = keep * target + add * source
@@ -74,6 +75,19 @@ class Rows {
 
 inline float* rowOf(Matrix<float> matrix, Int row) { return matrix[row].begin(); }
 
-inline float logistic(float x) { return 1 / (1 + static_cast<float>(exponential(std::min(-x, 80.0F)))); }
+// Each step waits for the logistic function, so it is interpolated, over [-16, 16]. With a spacing h of 1/64 and
+// |f''| < 0.1, the error is under h^2 / 8 * 0.1, or 3e-6.
+inline const auto kLogistic = [] {
+  std::array<float, 2050> table{};
+  for (int at = 0; at < std::ssize(table); ++at)
+    table[at] = static_cast<float>(1 / (1 + exponential(16 - at / 64.0)));
+  return table;
+}();
+
+inline float logistic(float x) {
+  const float place = std::min(std::max(0.0F, 64 * x + 1024), 2048.0F);  // NaN becomes 0.
+  const int at = static_cast<int>(place);
+  return kLogistic[at] + (place - static_cast<float>(at)) * (kLogistic[at + 1] - kLogistic[at]);
+}
 
 }  // namespace curiopt

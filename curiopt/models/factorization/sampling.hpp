@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "curiopt/data/running.hpp"
+#include "curiopt/data/arrays.hpp"
 
 namespace curiopt {
 
@@ -21,29 +21,24 @@ inline void pairLightWithHeavy(Array<double> mass, Matrix<std::uint32_t> table) 
   }
 }
 
-// How many draws ahead their memory is fetched.
-inline constexpr int kDrawsAhead = 24;
-
-// SplitMix64, whose later words are known without those between.
+// SplitMix64.
 struct Random {
-  static constexpr std::uint64_t kStride = 0x9E3779B97F4A7C15;
   std::uint64_t state;
 
-  static std::uint64_t mix(std::uint64_t word) {
+  static Int below(std::uint64_t word, Int count) { return static_cast<Int>((word >> 32) * count >> 32); }
+
+  std::uint64_t next() {
+    std::uint64_t word = state += 0x9E3779B97F4A7C15;
     word = (word ^ (word >> 30)) * 0xBF58476D1CE4E5B9;
     word = (word ^ (word >> 27)) * 0x94D049BB133111EB;
     return word ^ (word >> 31);
   }
 
-  static Int below(std::uint64_t word, Int count) { return static_cast<Int>((word >> 32) * count >> 32); }
-
-  std::uint64_t next() { return mix(state += kStride); }
-
   Code pick(AliasTable table) {
     const std::uint64_t word = next();
-    prefetch(table[below(mix(state + kDrawsAhead * kStride), table.height())].begin());
-    const auto slot = table[below(word, table.height())];
-    return static_cast<Code>(slot[1 + static_cast<Int>((word & 0xFFFFFFFF) >= slot[0])]);
+    const std::uint32_t* slot = table[0].slice(0, 3).begin() + 3 * below(word, table.height());
+    // The sign of a difference, because a comparison would become a branch that cannot be predicted.
+    return static_cast<Code>(slot[2 - (((word & 0xFFFFFFFF) - slot[0]) >> 63)]);
   }
 };
 
@@ -63,12 +58,10 @@ inline Int drawPositives(Positives sampler, Array<std::uint64_t> stream, Int cou
     users[filled++] = user;
     for (Int left = sampler.burst[user]; left > 1; --left) users[filled++] = user;
   }
-  std::vector<const Code*> drawn(filled);
   for (Int sample = 0; sample < filled; ++sample) {
-    const Codes liked = sampler.item.part(sampler.starts, users[sample]);
-    drawn[sample] = &liked[Random::below(random.next(), liked.size())];
+    const Int first = sampler.starts[users[sample]], count = sampler.starts[users[sample] + 1] - first;
+    items[sample] = sampler.item[first + Random::below(random.next(), count)];
   }
-  std::ranges::transform(drawn, items.slice(0, filled).begin(), [](const Code* item) { return *item; });
   stream[0] = random.state;
   return filled;
 }
@@ -80,45 +73,54 @@ struct Negatives {
   Array<const std::uint8_t> bits;
   bool wraps;
 
-  [[nodiscard]] Int cellOf(Code user, Code drawn) const { return user * table.height() + drawn; }
-  [[nodiscard]] const std::uint8_t& byteOf(Int cell) const { return bits[(cell >> 3) & (bits.size() - 1)]; }
-
-  [[nodiscard]] bool likes(Code user, Code drawn) const {
-    const Int cell = cellOf(user, drawn);
-    const bool marked = (byteOf(cell) >> (cell & 7) & 1) != 0;
-    return wraps && marked ? std::ranges::binary_search(item.part(starts, user), drawn) : marked;
+  [[nodiscard]] Code marked(Code user, Code drawn) const {
+    const Int cell = user * table.height() + drawn;
+    return bits.begin()[(cell >> 3) & (bits.size() - 1)] >> (cell & 7) & 1;
   }
 
   // One negative without rejection, by two binary searches, however little weight the user has left.
   [[nodiscard]] Code invert(Code user, std::uint64_t word) const {
     const Codes liked = item.part(starts, user);
-    const auto likedBefore = [&](Int place) { return weightBeforePair[starts[user] + place] - weightBeforePair[starts[user]]; };
+    const auto likedBefore = [&](Int place) {
+      return weightBeforePair[starts[user] + place] - weightBeforePair[starts[user]];
+    };
     const Int left = weightBeforeItem[weightBeforeItem.size() - 1] - likedBefore(liked.size());
     require(left > 0);
     const Int target = static_cast<Int>(word >> 1) % left;
-    const auto passed = [&](const Code& own) { return weightBeforeItem[own] - likedBefore(&own - liked.begin()) <= target; };
+    const auto passed = [&](const Code& own) {
+      return weightBeforeItem[own] - likedBefore(&own - liked.begin()) <= target;
+    };
     const Int skipped = likedBefore(std::ranges::partition_point(liked, passed) - liked.begin());
-    return static_cast<Code>(std::ranges::upper_bound(weightBeforeItem, target + skipped) - weightBeforeItem.begin() - 1);
+    return static_cast<Code>(std::ranges::upper_bound(weightBeforeItem, target + skipped) - weightBeforeItem.begin() -
+                             1);
   }
 };
 
 // Fills `items` with a negative for each of `users`, who must all have one.
 //
-// Each round draws for all that are pending, and keeps the rejected for the next. The few that remain are inverted.
+// Each round draws for all that are pending, and keeps the rejected for the next. The loops are short, and no branch
+// in them waits on a cache miss, so the processor overlaps the misses. The few that remain are drawn by inversion.
 inline void drawNegatives(Negatives sampler, Array<std::uint64_t> stream, Codes users, Array<Code> items) {
   constexpr int kRounds = 4;
+  require(items.size() == users.size() && users.size() < 1 << 30 && sampler.bits.size() > 0);
+  const Code* const user = users.begin();
+  Code* const item = items.begin();
   Random random{stream[0]};
   std::vector<Code> pending(users.size());
   std::iota(pending.begin(), pending.end(), 0);
   for (int round = 0; round < kRounds; ++round) {
-    for (const Code sample : pending) items[sample] = random.pick(sampler.table);
+    for (const Code sample : pending) item[sample] = random.pick(sampler.table);
+    for (Code& sample : pending) sample |= sampler.marked(user[sample], item[sample]) - 1;
     Int rejected = 0;
-    for (Int place = 0; place < std::ssize(pending); ++place) {
-      const Code sample = pending[place], soon = pending[std::min(place + kDrawsAhead, std::ssize(pending) - 1)];
-      prefetch(&sampler.byteOf(sampler.cellOf(users[soon], items[soon])));
-      if (sampler.likes(users[sample], items[sample])) pending[rejected++] = sample;
+    for (const Code sample : pending) {
+      pending[rejected] = sample;
+      rejected += static_cast<Int>(sample >= 0);
     }
     pending.resize(rejected);
+    if (!sampler.wraps) continue;
+    std::erase_if(pending, [&](Code sample) {
+      return !std::ranges::binary_search(sampler.item.part(sampler.starts, user[sample]), item[sample]);
+    });
   }
   for (const Code sample : pending) items[sample] = sampler.invert(users[sample], random.next());
   stream[0] = random.state;

@@ -31,7 +31,8 @@ struct Side {
 };
 
 // Ranking-MF: a step on each positive, then one on its hardest negative.
-inline double rankingSteps(Triples triples, Factors factors, Array<float> userBias, float rate, float regularization) {
+inline double rankingSteps(Triples triples, Factors factors, Array<float> userBias, float rate,
+                           float regularization) {
   const auto [users, positives, negatives] = triples;
   const auto [p, q, b] = factors;
   const Rows rows(p, q);
@@ -40,9 +41,11 @@ inline double rankingSteps(Triples triples, Factors factors, Array<float> userBi
   double size = 0;
   for (Int t = 0; t < users.size(); ++t) {
     const Int soon = std::min(t + kAhead, users.size() - 1), u = users[t];
-    rows.fetch(rowOf(p, users[soon]));
-    rows.fetch(rowOf(q, positives[soon]));
+    rows.fetch(rowOf(p, users[soon]), rowOf(q, positives[soon]));
     float* const user = rowOf(p, u);
+    const auto scoreOf = [&](Code i) { return userBias[u] + factors.b[i] + rows.dot(user, rowOf(factors.q, i)); };
+    // Its step is worked out while the negatives are compared.
+    const float likedScore = scoreOf(positives[t]), likedStep = rate * (1 - logistic(likedScore));
     Code hardest = negatives[0][t];
     float highest = -std::numeric_limits<float>::infinity();
     for (Int drawn = 0; drawn < negatives.height(); ++drawn) {
@@ -52,15 +55,15 @@ inline double rankingSteps(Triples triples, Factors factors, Array<float> userBi
       hardest = score > highest ? j : hardest;
       highest = std::max(highest, score);
     }
-    for (const bool liked : {true, false}) {
-      const Code i = liked ? positives[t] : hardest;
-      const float score = userBias[u] + b[i] + rows.dot(user, rowOf(q, i));
-      const float step = rate * (static_cast<float>(liked) - logistic(score));
-      rows.exchange(user, keep, rowOf(q, i), keep, step);
+    const auto move = [&](Code i, float step) {
+      rows.exchange(user, keep, rowOf(factors.q, i), keep, step);
       userBias[u] += step;
-      b[i] = keep * b[i] + step;
-      size += std::abs(score);
-    }
+      factors.b[i] = keep * factors.b[i] + step;
+    };
+    move(positives[t], likedStep);
+    const float hardestScore = scoreOf(hardest);
+    move(hardest, -rate * logistic(hardestScore));
+    size += std::abs(likedScore) + std::abs(hardestScore);
     pacer.spend(negatives.height() * rows.width() / kLanes);
   }
   return size;
@@ -72,8 +75,7 @@ inline double squaredSteps(Cells cells, Side left, Side right, float rate, bool 
   double size = 0;
   for (Int t = 0; t < cells.row.size(); ++t) {
     const Int soon = std::min(t + kAhead, cells.row.size() - 1), u = cells.row[t], i = cells.column[t];
-    rows.fetch(rowOf(left.factors, cells.row[soon]));
-    rows.fetch(rowOf(right.factors, cells.column[soon]));
+    rows.fetch(rowOf(left.factors, cells.row[soon]), rowOf(right.factors, cells.column[soon]));
     float *const p = rowOf(left.factors, u), *const q = rowOf(right.factors, i);
     const float prediction = left.bias[u] + right.bias[i] + rows.dot(p, q);
     const float step = rate * cells.weight[t] * (cells.target[t] - prediction);

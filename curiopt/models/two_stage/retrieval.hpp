@@ -91,7 +91,8 @@ inline void retrieve(const Index& index, Codes users, Matrix<const float> factor
       const int kind = history.kind(item);
       const float score = kind == kPast ? index.weight[history.pair(item)] : history.similarity(item);
       if (own[kind].mayTake(score) && score != 0) own[kind].offer(score, index.precedence[item]);
-      if (Heap& heap = own[kKinds + kind]; heap.mayTake(factorScore[item])) heap.offer(factorScore[item], index.precedence[item]);
+      if (Heap& heap = own[kKinds + kind]; heap.mayTake(factorScore[item]))
+        heap.offer(factorScore[item], index.precedence[item]);
     }
   }
 }

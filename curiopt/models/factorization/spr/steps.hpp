@@ -16,23 +16,29 @@ struct Descent {
 
   [[nodiscard]] float keep() const { return 1 - rate * regularization; }
   // The rate times minus the slope of the hinge loss (Eq. 4) or the logistic loss (Eq. 3).
-  [[nodiscard]] float step(float margin) const { return rate * (hinge ? static_cast<float>(margin < 1) : logistic(-margin)); }
+  [[nodiscard]] float step(float margin) const {
+    return rate * (hinge ? static_cast<float>(margin < 1) : logistic(-margin));
+  }
 };
 
 // The parameters of triple t that all three predictors have.
 struct Sample {
   Sample(const Triples& triples, const Factors& factors, const Rows& rows, Int t)
-      : i(triples.positives[t]), j(triples.negatives[0][t]), user(rowOf(factors.p, triples.users[t])),
-        liked(rowOf(factors.q, i)), other(rowOf(factors.q, j)), likedBias(factors.b[i]), otherBias(factors.b[j]) {
+      : i(triples.positives[t]),
+        j(triples.negatives[0][t]),
+        user(rowOf(factors.p, triples.users[t])),
+        liked(rowOf(factors.q, i)),
+        other(rowOf(factors.q, j)),
+        bias(factors.b.begin()) {
+    require(factors.b.size() == factors.q.height());
     const Int soon = std::min(t + kAhead, triples.users.size() - 1);
-    rows.fetch(rowOf(factors.p, triples.users[soon]));
-    rows.fetch(rowOf(factors.q, triples.positives[soon]));
-    rows.fetch(rowOf(factors.q, triples.negatives[0][soon]));
+    rows.fetch(rowOf(factors.p, triples.users[soon]), rowOf(factors.q, triples.positives[soon]),
+               rowOf(factors.q, triples.negatives[0][soon]));
   }
 
   // `implied(at)` is what the predictor adds to the user's factor.
   [[nodiscard]] float margin(const Rows& rows, const auto& implied) const {
-    return rows.sum([&](Int at) { return (user[at] + implied(at)) * (liked[at] - other[at]); }) + likedBias - otherBias;
+    return rows.sum([&](Int at) { return (user[at] + implied(at)) * (liked[at] - other[at]); }) + bias[i] - bias[j];
   }
 
   void move(const Rows& rows, const auto& implied, float step, float keep) const {
@@ -42,13 +48,12 @@ struct Sample {
       liked[at] = keep * up + pull;
       other[at] = keep * down - pull;
     });
-    likedBias = keep * likedBias + step;
-    otherBias = keep * otherBias - step;
+    bias[i] = keep * bias[i] + step;
+    bias[j] = keep * bias[j] - step;
   }
 
   Code i, j;
-  float *user, *liked, *other;
-  float &likedBias, &otherBias;
+  float *user, *liked, *other, *bias;
 };
 
 // Adding minus zero changes no number, so the compiler leaves it out.
@@ -76,7 +81,8 @@ inline double svdSteps(Triples triples, Factors factors, Descent descent) {
 //
 // Within a burst of one user's samples, every y_j of R(u) shrinks by the same factor and gains the same vector. So
 // the steps are taken on z_u alone and handed to the y_j once, at the end, with the very result of taking each.
-inline double svdppSteps(Triples triples, Factors factors, Descent descent, Pattern rated, Matrix<float> y, float pace) {
+inline double svdppSteps(Triples triples, Factors factors, Descent descent, Pattern rated, Matrix<float> y,
+                         float pace) {
   const Rows rows(factors.p, factors.q, y);
   const float keepY = 1 - pace * descent.rate * descent.regularization;
   std::vector<float> before, now, next(rows.width());
@@ -95,7 +101,9 @@ inline double svdppSteps(Triples triples, Factors factors, Descent descent, Patt
       const Sample sample(triples, factors, rows, t);
       const auto implied = [z = now.data()](Int at) { return z[at]; };
       const float margin = sample.margin(rows, implied), step = descent.step(margin), stepY = pace * step;
-      rows.each([&, z = next.data()](Int at) { z[at] = keepY * implied(at) + stepY * (sample.liked[at] - sample.other[at]); });
+      rows.each([&, z = next.data()](Int at) {
+        z[at] = keepY * implied(at) + stepY * (sample.liked[at] - sample.other[at]);
+      });
       sample.move(rows, implied, step, descent.keep());
       now.swap(next);
       shrunk *= keepY;
@@ -116,19 +124,17 @@ inline double svdnbrSteps(Triples triples, Factors factors, Descent descent, Pat
   const Rows rows(factors.p, factors.q), near(c, neighbours);
   const float decay = descent.rate * descent.regularization;
   std::vector<std::uint8_t> marks(c.height() + 1);
-  std::vector<float> likedHits(near.width()), otherHits(near.width());
+  std::vector<int> likedHits(near.width()), otherHits(near.width());
   const Array<std::uint8_t> marked(marks);
   // Puts 1 in `hits` for each of the item's neighbours in R(u), and returns |R(u, i; k)|^-1/2.
-  const auto findHits = [&](Code item, float* hits) {
+  const auto findHits = [&](Code item, int* hits) {
     int count = 0;
-    for (const Code neighbour : neighbours[item]) {
-      *hits++ = marked[neighbour];
-      count += marked[neighbour];
-    }
+#pragma GCC unroll 8
+    for (const Code neighbour : neighbours[item]) count += * hits++ = marked[neighbour];
     return 1 / std::sqrt(static_cast<float>(std::max(count, 1)));
   };
-  const auto moveHits = [&](float* weights, const float* hits, float step) {
-    near.each([=](Int at) { weights[at] += hits[at] * (step - decay * weights[at]); });
+  const auto moveHits = [&](float* weights, const int* hits, float step) {
+    near.each([=](Int at) { weights[at] += static_cast<float>(hits[at]) * (step - decay * weights[at]); });
   };
   double size = 0;
   for (Int t = 0; t < triples.users.size();) {
@@ -138,11 +144,11 @@ inline double svdnbrSteps(Triples triples, Factors factors, Descent descent, Pat
       const Sample sample(triples, factors, rows, t);
       const Int soon = std::min(t + kAhead, triples.users.size() - 1);
       for (const Code coming : {triples.positives[soon], triples.negatives[0][soon]}) {
-        near.fetch(neighbours[coming].begin());
-        near.fetch(rowOf(c, coming));
+        near.fetch(neighbours[coming].begin(), rowOf(c, coming));
       }
       const float likedNorm = findHits(sample.i, likedHits.data()), otherNorm = findHits(sample.j, otherHits.data());
-      const float margin = sample.margin(rows, kNothingImplied) + likedNorm * near.dot(rowOf(c, sample.i), likedHits.data()) -
+      const float margin = sample.margin(rows, kNothingImplied) +
+                           likedNorm * near.dot(rowOf(c, sample.i), likedHits.data()) -
                            otherNorm * near.dot(rowOf(c, sample.j), otherHits.data());
       const float step = descent.step(margin);
       sample.move(rows, kNothingImplied, step, descent.keep());
