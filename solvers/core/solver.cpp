@@ -91,18 +91,6 @@ void Solver::lagrangian(Tree& tree, Effort effort) {
   Tabu(*program_, list, promise, effort).search(incumbent_, effort, kHeuristicPatience);
 }
 
-void Solver::startWithoutDiscount(Effort effort) {
-  Program plain = *program_;
-  plain.discount.clear();
-  Solution solution = helper().solve(plain, {.goodGap = 0.01}, effort.share(0.25).atMost(kFirstTurn));
-  if (solution.status == Status::Infeasible) incumbent_.lowerBound(-kInfinity);
-  if (!solution.found()) return;
-  helper().putInOrder(plain, solution, effort.atMost(kLeastWork));
-  incumbent_.offer(solution.list, effort);
-  program_->sort(solution.list);
-  incumbent_.offer(solution.list, effort);
-}
-
 void Solver::turnOfTree(Effort effort, double knapsackWork) {
   if (!tree_.solveRoot(effort)) return;
   if (std::isnan(multiplier_)) multiplier_ = std::max(tree_.root().price(kBudgetRow), 0.0);
@@ -120,11 +108,10 @@ void Solver::exact(const Task& task, Effort effort) {
     multiplier_ = 0;
     return;
   }
-  if (task.anyList || !program.merit.empty() || !program.discount.empty()) {
+  if (task.anyList || !program.merit.empty()) {
     boundByBestItems();
     if (!incumbent_.settled()) offerFill({}, forHeuristic(program, effort));
   }
-  if (!program.discount.empty() && !incumbent_.settled()) startWithoutDiscount(effort);
   if (incumbent_.settled()) return;
 
   const Effort withoutList = effort.share(task.shareWithoutList);
@@ -138,7 +125,7 @@ void Solver::exact(const Task& task, Effort effort) {
   const List filled = offerFill({}, forHeuristic(program, effort));
   tree_.strengthen(effort);
   std::optional<Tabu> tabu;
-  double tabuShare = 0.5;
+  double tabuShare = incumbent_.gap() > 0.02 ? 0.5 : 0.1;
   for (bool heuristicsTried = false; !incumbent_.settled(); turn *= 2) {
     const bool isLong = effort.work() - begun > kLongWork;
     const auto allowed = [&] { return incumbent_.found() ? effort : withoutList; };
@@ -153,6 +140,7 @@ void Solver::exact(const Task& task, Effort effort) {
       tabu.emplace(program, incumbent_.found() ? incumbent_.list() : filled, tree_.promise(), effort);
     }
     tabu->search(incumbent_, allowed().atMost(tabuShare * turn), std::numeric_limits<int>::max() / 32);
+    TRACE("%.0f tabu %.6f -> %.6f bound %.6f", effort.work(), before, incumbent_.objective(), incumbent_.bound());
     // Its share follows its success, and the gap that is left for it to close.
     const bool useful = incumbent_.objective() > before || incumbent_.gap() > 0.01;
     tabuShare = useful ? std::min(2 * tabuShare, 1.0) : std::max(0.5 * tabuShare, 0.05);
@@ -180,6 +168,7 @@ Solution Solver::solve(const Program& program, const Task& task, Effort effort) 
   }
   const std::optional list = incumbent_.found() ? std::optional(incumbent_.list()) : std::nullopt;
   Solution solution = conclude(program, recheck(), list, incumbent_.bound());
+  TRACE("%.0f END %.6f %.6f", effort.work(), solution.objective, solution.bound);
   solution.multiplier = multiplier_;
   return solution;
 }
