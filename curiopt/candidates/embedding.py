@@ -28,7 +28,7 @@ def embedding_of(
     matrix = table.read(name, vectors)
     if not matrix.shape[1]:
         return Embedding(scales, tags=Groups(*candidates.columns.groups(column, separator)[:2]))
-    if not np.isfinite(firsts := matrix[:, 0][rows]).all():
+    if np.count_nonzero(np.isfinite(firsts := matrix[:, 0][rows])) < len(rows):
         if (faulty := np.isinf(firsts)).any():
             item = candidates.id_at(faulty.argmax())
             raise InputError(

@@ -49,9 +49,9 @@ def unshared(ranges: Ints) -> tuple[Ints, Ints, Ints]:
 
 def in_turn(sizes: Ints) -> Ints:
     """Spans of these sizes, end to end."""
-    ranges = np.empty((len(sizes), 2), np.int64)
-    ranges[:, 1] = ends = sizes.cumsum()
-    ranges[:, 0] = ends - sizes
+    ranges = np.zeros((len(sizes), 2), np.int64)
+    np.add.accumulate(sizes, out=ranges[:, 1])
+    ranges[1:, 0] = ranges[:-1, 1]
     return ranges
 
 
@@ -67,12 +67,11 @@ def _combined(first: Groups, count: int, second: Groups, more: int) -> tuple[Gro
     widths = second.spans[:, 1] - right
     sizes = (first.spans[:, 1] - left) * widths
     ranges, left, right = in_turn(sizes), left.repeat(sizes), right.repeat(sizes)
-    if sizes.max(initial=0) > 1:
+    if np.count_nonzero(sizes > 1):
         steps = np.divmod(np.arange(len(left)) - ranges[:, 0].repeat(sizes), widths.repeat(sizes))
         left, right = left + steps[0], right + steps[1]
+    major, minor = first.numbers.take(left), second.numbers.take(right)
     if count * more < 2**31:
-        return Groups(ranges, first.numbers[left] * np.int32(more) + second.numbers[right]), count * more
-    keys, numbers = np.unique(
-        first.numbers[left] * np.int64(more) + second.numbers[right], return_inverse=True
-    )
+        return Groups(ranges, major * more + minor), count * more
+    keys, numbers = np.unique(major.astype(np.int64) * more + minor, return_inverse=True)
     return Groups(ranges, numbers.astype(np.int32)), len(keys)
