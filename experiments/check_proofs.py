@@ -9,7 +9,6 @@ knapsack kernel. The script fails if any proved answer is beaten, or if a list b
 import argparse
 import sys
 
-import numba
 import numpy as np
 import pandas as pd
 
@@ -131,24 +130,16 @@ def by_enumeration(rng, shape, count):
     return count, (optimal | infeasible).sum(), ((optimal & broken) | ((optimal | infeasible) & beaten)).sum()
 
 
-@numba.njit
 def has_better(values, matrix, limits, k, to_beat):
-    """Whether any k items keep the rows and are worth more. The values fall, and the search is depth first."""
-    n, rows = matrix.shape
-    sums, worth, picked, depth = np.zeros((k + 1, rows)), np.zeros(k + 1), np.full(k + 1, -1), 0
-    least = np.array([min(matrix[:, row].min(), 0.0) for row in range(rows)])
-    while 0 <= depth < k:
-        item = picked[depth] = picked[depth] + 1
-        if item + k - depth > n or worth[depth] + values[item : item + k - depth].sum() <= to_beat:
-            depth -= 1
-            continue
-        for row in range(rows):
-            sums[depth + 1, row] = sums[depth, row] + matrix[item, row]
-            if sums[depth + 1, row] + (k - depth - 1) * least[row] > limits[row]:
-                break
-        else:
-            worth[depth + 1], picked[depth + 1], depth = worth[depth] + values[item], item, depth + 1
-    return depth == k
+    """Whether any k items keep the rows and are worth more. The values fall, and all lists grow an item at a time."""
+    least, last, worth, sums = matrix.min(axis=0), np.array([-1]), np.zeros(1), np.zeros((1, len(limits)))
+    for left in range(k, 0, -1):
+        most = np.convolve(values, np.ones(left), "valid")
+        lists, last = np.nonzero((np.arange(len(most)) > last[:, None]) & (worth[:, None] + most > to_beat))
+        worth, sums = worth[lists] + values[last], sums[lists] + matrix[last]
+        kept = (sums + (left - 1) * np.minimum(least, 0) <= limits).all(axis=1)
+        last, worth, sums = last[kept], worth[kept], sums[kept]
+    return len(last) > 0
 
 
 def by_search(rng, shape, count):
@@ -184,7 +175,6 @@ def by_table(rng, shape, count):
     return count, (optimal | infeasible).sum(), beaten.sum()
 
 
-@numba.njit
 def table(values, weights, groups, limit, k, budget):
     """`best[used, taken, room]` is the most that `taken` items are worth, at most `used` from this group."""
     best = np.full((limit + 1, k + 1, budget + 1), -np.inf)
@@ -194,10 +184,8 @@ def table(values, weights, groups, limit, k, budget):
         most = min(limit, len(members))
         for item in members:
             for used in range(most, 0, -1):
-                for taken in range(1, k + 1):
-                    new, old = best[used, taken, weights[item] :], best[used - 1, taken - 1]
-                    for room in range(len(new)):
-                        new[room] = max(new[room], old[room] + values[item])
+                new = best[used, 1:, weights[item] :]
+                np.maximum(new, best[used - 1, :-1, : new.shape[1]] + values[item], out=new)
         best[:] = best[most].copy()
     return best[0, k, budget]
 

@@ -7,6 +7,7 @@
 #include <nanobind/stl/tuple.h>
 
 #include <algorithm>
+#include <array>
 #include <string_view>
 
 #include "curiopt/data/arrays.hpp"

@@ -101,7 +101,7 @@ def from_request(
 
 def checked_scores(scores: ArrayLike, count: int) -> Floats:
     """A request's scores as an array of its own."""
-    if type(scores) is list and len(score := plain_floats(scores)) == len(scores) == count:
+    if isinstance(scores, list) and len(score := plain_floats(scores)) == len(scores) == count:
         return score
     try:
         score = np.array(scores, np.float64)

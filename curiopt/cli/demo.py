@@ -37,7 +37,6 @@ def demo(
         for name in FILES:
             if (output / name).exists():
                 raise InputError(f"{output / name} exists and would be overwritten. Name another folder.")
-    console.say("A first run compiles the kernels, which takes up to a minute. They are then cached.")
 
     from curiopt import pipeline
     from curiopt.curiosity.model import CuriosityModel

@@ -8,15 +8,17 @@
 
 namespace curiopt {
 
+// 2^(step / 64), by Taylor's series.
+inline constexpr std::array<double, 64> kPowers = [] {
+  std::array<double, 64> powers{};
+  for (int step = 0; step < 64; ++step) {
+    for (int term = 20; term > 0; --term) powers[step] = 1 + powers[step] * (step * std::numbers::ln2 / 64) / term;
+  }
+  return powers;
+}();
+
 // Of x up to 700; it is 0 below -700. It is a whole power of 2^(1/64), times a Taylor polynomial in the rest.
-inline double exponential(double x) {
-  static constexpr std::array<double, 64> kPowers = [] {
-    std::array<double, 64> powers{};
-    for (int step = 0; step < 64; ++step) {
-      for (int term = 20; term > 0; --term) powers[step] = 1 + powers[step] * (step * std::numbers::ln2 / 64) / term;
-    }
-    return powers;
-  }();
+constexpr double exponential(double x) {
   // ln 2 in two parts, of which the first is so short that its multiples are exact.
   constexpr double kHigh = 0x1.62e42feep-1, kLow = 0x1.a39ef35793c76p-33;
   constexpr double kRounder = 0x1.8p52;  // Adding it leaves the nearest whole number in the low bits.

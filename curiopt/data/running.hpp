@@ -12,7 +12,8 @@ void allowInterrupt();
 class Pacer {
  public:
   void spend(Int steps) {
-    if ((spent_ += steps) < kStepsPerPause) return;
+    spent_ += steps;
+    if (spent_ < kStepsPerPause) return;
     spent_ = 0;
     allowInterrupt();
   }

@@ -1,6 +1,6 @@
 """Recommenders, which supply the candidates that reranking picks from.
 
-The names in `__init__.pyi` are imported on first use, so that listing their `NAMES` loads no kernel.
+The names in `__init__.pyi` are imported on first use, so that listing their `NAMES` loads no model.
 """
 
 import lazy_loader

@@ -275,7 +275,7 @@ class Model(ABC):
     def _restore(self, arrays: Arrays) -> None:
         users, items = Vocabulary(arrays["users"]), Vocabulary(arrays["items"])
         seen = Seen(users, items, arrays["starts"].astype(np.int64), arrays["seen"].astype(np.int32))
-        # The kernels index by these arrays unchecked.
+        # SciPy indexes by these arrays unchecked.
         seen.ones.check_format(full_check=True)
         self._adopt(seen, unprefixed(arrays, "learned."))
         # Scoring the last pair finds an array that is missing or too short now, not in the first request.

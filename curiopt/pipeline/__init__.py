@@ -10,7 +10,6 @@ serving     the loop over chunks of users
 results     what the loop adds up and returns, with the closing summary
 outputs     the files that it writes as it goes
 exporting   the programs as LP or MPS files
-warming     small jobs that between them compile every kernel
 
 A `source` is the `candidates` table of a settings file: model, options, n, exclude_seen and past_items, each
 optional. The names in `__init__.pyi` are imported on first use, so that a job loads only what it runs.

@@ -38,7 +38,7 @@ def measure(path, items):
 
 
 def fitting(log):
-    """Each time is the best of three, after a first fit that compiles."""
+    """Each time is the best of three."""
     items = read_items(log / "items.csv")
     yield {"rows": "as in the file", **measure(log / "events.parquet", items)}
     with tempfile.TemporaryDirectory() as scratch:

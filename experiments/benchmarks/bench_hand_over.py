@@ -97,7 +97,7 @@ def main():
     for solver in options.solvers:
         curiopt.solve(
             packing(np.random.default_rng(0), n=30, k=3, caps=20), solver=solver
-        )  # Compiles and loads.
+        )  # Loads the solver.
     rows = [
         row
         for name in options.families

@@ -36,7 +36,7 @@ def main():
     parser.add_argument("--users", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--items", type=int, default=2000)
     arguments, first = parser.parse_args(), None
-    recommend(2000, arguments.items)  # Compilation is not timed.
+    recommend(2000, arguments.items)  # A warm-up.
     print("| users | rows written | CPU time | against the first | peak memory |\n|--:|--:|--:|--:|--:|")
     for users in arguments.users:
         (seconds, memory), rows = recommend(users, arguments.items)

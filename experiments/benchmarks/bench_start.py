@@ -1,17 +1,16 @@
-"""The time of a new process to its first list, with the kernels cached and without.
+"""The time and memory of a new process to its first list.
 
-    python experiments/benchmarks/bench_start.py [cached] [uncached]
+    python experiments/benchmarks/bench_start.py
 
 Times are the CPU seconds of whole processes. The model is of the demo's simulated log, of 40,000 events.
 """
 
-import argparse
-import statistics
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from printing import print_section
-from processes import curiopt, python
+from processes import python
 
 FIT = "import curiopt, sys; curiopt.CuriosityModel().fit(*curiopt.data.simulate()).save(sys.argv[1])"
 SERVE = """
@@ -22,7 +21,7 @@ assert len(reranker.rerank_one("curious-002", range(0, 350, 7), range(50))) == 1
 """
 FEED = 'rules.MaxPerGroup("artist", 1, window=4), rules.MaxPerGroup("tags", 4), rules.Budget("minutes", 38)'
 CASES = {
-    "import numba and pandas": "import numba, pandas",
+    "import pandas": "import pandas",
     "load a model, and serve a list": SERVE.format(rules="", then=""),
     "the same under three rules": SERVE.format(rules=FEED, then=""),
     "the same after `warm()`": SERVE.format(rules=FEED, then=".warm()"),
@@ -30,41 +29,23 @@ CASES = {
 ROUNDS = 5
 
 
-def cached(model):
+def start(model):
     """The median of five processes, taken in turns."""
-    rounds = [[python(code, model).cpu_seconds for code in CASES.values()] for _ in range(1 + ROUNDS)]
-    medians = [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
-    for name, seconds in zip(CASES, medians, strict=True):
+    rounds = [[python(code, model) for code in CASES.values()] for _ in range(1 + ROUNDS)]
+    medians = np.median(rounds[1:], axis=0)
+    for name, (seconds, gigabytes) in zip(CASES, medians, strict=True):
         yield {
             "a new process": name,
             "time": f"{seconds:.2f} s",
-            "against the import": f"{seconds / medians[0]:.2f}",
+            "against the import": f"{seconds / medians[0, 0]:.2f}",
+            "peak memory": f"{1000 * gigabytes:.0f} MB",
         }
 
 
-def uncached(model):
-    """Each with an empty cache of its own."""
-    for name, run in {
-        "load a model, and serve a list": lambda **cache: python(
-            SERVE.format(rules="", then=""), model, **cache
-        ),
-        "`curiopt demo`": lambda **cache: curiopt("demo", **cache),
-        "`curiopt warm`": lambda **cache: curiopt("warm", **cache),
-    }.items():
-        with tempfile.TemporaryDirectory() as cache:
-            seconds = run(NUMBA_CACHE_DIR=cache).cpu_seconds
-            size = sum(file.stat().st_size for file in Path(cache).rglob("*.nb?"))
-        yield {"a new process": name, "time": f"{seconds:.0f} s", "cache": f"{size / 1e6:.0f} MB"}
-
-
 def main():
-    sections = {"cached": cached, "uncached": uncached}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help=" or ".join(sections))
     with tempfile.TemporaryDirectory() as folder:
         python(FIT, model := Path(folder, "model"))
-        for name in parser.parse_args().sections or sections:
-            print_section(sections[name], model)
+        print_section(start, model)
 
 
 if __name__ == "__main__":

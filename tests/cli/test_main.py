@@ -120,7 +120,7 @@ def test_help_loads_no_solver_and_no_table_library():
     script = "import sys; from curiopt.cli.main import run; run(['recommend', '--help']); print(*sys.modules)"
     shown = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.decode()
     assert "EVENTS" in shown
-    assert not {"numba", "pandas", "scipy", "pulp", "cvxpy", "matplotlib"} & set(
+    assert not {"curiopt_solvers._core", "pandas", "scipy", "pulp", "cvxpy", "matplotlib"} & set(
         shown.splitlines()[-1].split()
     )
 

@@ -1,4 +1,4 @@
-"""SPR's kernels against a plain reading of Lu et al., differentiated numerically."""
+"""SPR's steps against a plain reading of Lu et al., differentiated numerically."""
 
 import math
 
@@ -70,7 +70,7 @@ class Twin:
 
 @pytest.mark.parametrize("kind", [SVD, SVDPlusPlus, SVDNbr])
 @pytest.mark.parametrize("loss", LOSSES)
-def test_a_kernel_takes_the_steps_of_plain_sgd_one_by_one(kind, loss):
+def test_a_predictor_takes_the_steps_of_plain_sgd_one_by_one(kind, loss):
     twin = Twin(kind)
     triples = [(0, 1, 4), (0, 3, 5), (0, 1, 5), (2, 4, 1), (3, 5, 1), (3, 0, 3), (1, 0, 2), (0, 2, 4)]
     users, positives, negatives = np.array(triples, dtype=np.int32).T.copy()

@@ -91,7 +91,7 @@ def test_files_are_whole_and_names_stay_text(results, tmp_path):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert (page.count("<svg"), "<script" in page, "&lt;script&gt;$x^$" in page) == (4, False, True)
     assert not re.search(r'(src|href)="(?!#|data:)', page)
-    assert all(fact in page for fact in ("<dt>seed</dt><dd>7", "processor", "numba", "5 s"))
+    assert all(fact in page for fact in ("<dt>seed</dt><dd>7", "processor", "numpy", "5 s"))
     assert (tmp_path / "time-against-n.pdf").read_bytes().startswith(b"%PDF")
     assert ElementTree.parse(tmp_path / "profile-proved.svg").getroot().tag.endswith("svg")
     assert "\n'=1+1," in (tmp_path / "results.csv").read_text()

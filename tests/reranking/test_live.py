@@ -3,6 +3,7 @@
 import math
 import multiprocessing
 import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -214,3 +215,29 @@ def test_a_child_that_is_forked_while_threads_serve_answers(curiosity, requests)
 def test_a_column_that_the_curiosity_model_gives_is_not_overwritten_in_silence(curiosity):
     with pytest.raises(InputError, match="the curiosity model gives seen"):
         Reranker(curiosity).rerank_one("u", [1, 2], [2, 1], columns={"seen": [True, False]})
+
+
+def test_a_new_value_in_each_request_costs_no_pass_over_the_items_and_no_memory():
+    count = 200_000
+    items = pd.DataFrame({"item_id": np.arange(count), "artist": np.arange(count) % 50})
+    reranker = Reranker(None, items=items, k=2, theta=0, c=None)
+
+    def without(artist):
+        barred = [r.AtMost("artist", 0, equals=artist)]
+        return reranker.rerank_one("u", [artist, 99, artist + 50, 199], [4, 3, 2, 1], rules=barred).item_ids
+
+    without(0)
+    tracemalloc.start()
+    try:
+        assert all(without(artist) == [99, 199] for artist in range(1, 49))
+        assert tracemalloc.get_traced_memory()[1] < count  # Not even a byte for each item, at any moment.
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(("value", "listed"), [("a", [3, 4]), ("A|b", [2, 3, 4]), (["b", "c"], [2, 4])])
+def test_a_value_matches_a_whole_cell_or_one_of_its_parts(value, listed):
+    items = pd.DataFrame({"item_id": [1, 2, 3], "tags": ["a|b", "a", "b|c"]})
+    reranker = Reranker(None, items=items, k=4, theta=0, c=None)
+    barred = [r.AtMost("tags", 0, equals=value)]
+    assert reranker.rerank_one("u", [1, 2, 3, 4], [4, 3, 2, 1], rules=barred).item_ids == listed

@@ -1,1 +1,1 @@
-"""Latent-factor recommenders, trained by stochastic gradient descent, and the kernels that they share."""
+"""Latent-factor recommenders, trained by stochastic gradient descent, and the loops that they share."""

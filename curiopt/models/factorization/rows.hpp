@@ -77,7 +77,7 @@ inline float* rowOf(Matrix<float> matrix, Int row) { return matrix[row].begin();
 
 // Each step waits for the logistic function, so it is interpolated, over [-16, 16]. With a spacing h of 1/64 and
 // |f''| < 0.1, the error is under h^2 / 8 * 0.1, or 3e-6.
-inline const auto kLogistic = [] {
+inline constexpr auto kLogistic = [] {
   std::array<float, 2050> table{};
   for (int at = 0; at < std::ssize(table); ++at)
     table[at] = static_cast<float>(1 / (1 + exponential(16 - at / 64.0)));

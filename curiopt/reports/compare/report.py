@@ -267,7 +267,7 @@ def _page(results: pd.DataFrame, settings: Mapping[str, object], measured_here: 
         highlight=table.index.isin(_ranked(table).index[:1]).tolist(),
         caption="Gaps are to the best rechecked answer of any solver. A time is one call of solve, and the "
         "median of its repeats; one that fails or finds nothing is charged the time limit. The shifted mean "
-        "is geometric, with a shift of 1 ms. Imports and compilation count only in the warm-up.",
+        "is geometric, with a shift of 1 ms. Imports count only in the warm-up.",
     )
     if len(troubles := _trouble_table(results)):
         page.heading("What went wrong or was refused")

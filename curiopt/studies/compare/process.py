@@ -24,7 +24,7 @@ from curiopt_solvers.dispatch.registry import BUILT_IN
 from curiopt_solvers.program.constraints import GroupCap, Kind, Row
 from curiopt_solvers.program.problem import Problem
 
-# For imports, and for compiling the built-in kernels on a slow machine.
+# For imports on a slow machine.
 PATIENCE_SECONDS = 600.0
 # Programs are sent in runs of about this many items, so that short solves follow each other on a warm core.
 ITEMS_PER_REQUEST = 200_000

@@ -31,7 +31,7 @@ def recommender_rows(
     with stage(label):
         started = time.perf_counter()
         model.fit(events)
-        model.score(pairs.head(1))  # So that compilation counts as training.
+        model.score(pairs.head(1))  # So that what a first call sets up counts as training.
         trained = time.perf_counter()
         scores = np.split(np.asarray(model.score(pairs)), ends[:-1])
         picks = [

@@ -43,7 +43,7 @@ def compare(
     """Solve every instance with every solver, `repeats` times, and return a row for each solve.
 
     Solvers take turns, each in a process of its own. `seconds` is one call of `solve`, timed there after
-    a warm-up on other programs; `warm_up_seconds` holds imports and compilation. `gap` is
+    a warm-up on other programs; `warm_up_seconds` holds that and the imports. `gap` is
     ``(best_known - objective) / sum(|values|)`` over the best known selection, where `best_known` is the best
     rechecked answer of any solver or of the file.
 

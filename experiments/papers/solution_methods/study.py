@@ -31,7 +31,7 @@ def solution_methods(
     All pick from the same candidates, and are held to the same budgets, relaxed where no list fits. A
     factorization takes the k that it scores highest. `training_seconds` is what a method needs beyond those
     candidates: the curiosity model, and the factors. `serving_seconds` is for all users on one thread, from
-    the candidates to the lists, after a first call that compiles and imports.
+    the candidates to the lists, after a first call that imports.
     """
     log = as_log(events)
     holdout = Holdout.fit(log, hold_out(log, "time", 0.2), items)
