@@ -55,8 +55,8 @@ def calls():
             own = _loops.Replayer(keys)
             self.novelty, self.remember = (recording(n, getattr(own, n)) for n in ("novelty", "remember"))
 
-    variants = [("spr", {"predictor": name}) for name in ("svd++", "svdnbr")]
-    recommenders = [models.create(name, **own) for name, own in [*((n, {}) for n in models.NAMES), *variants]]
+    recommenders = [models.create(name) for name in ("two-stage", "item-cf", "ranking-mf", "svd-rmse")]
+    recommenders += [models.SPR(predictor=name) for name in ("svd++", "svdnbr")]
     events, items = curiopt.data.simulate(users=12, items=60, events=600)
     curiosity, reranker = curiopt.CuriosityModel(window_days=30), curiopt.Reranker
     wanted = {"rules": [rules.AtMost("artist", 1, equals="a")], "terms": [terms.Diversity("vector", 1)]}
@@ -110,7 +110,7 @@ def endless():
 def test_a_signal_stops_a_long_loop():
     script = "signal.signal(signal.SIGALRM, signal.default_int_handler); signal.setitimer(0, 0.2); endless()"
     ended = subprocess.run([sys.executable, "-c", ENDLESS + script], capture_output=True, timeout=120)
-    assert b"offer_neighbours" in ended.stderr
+    assert b"in endless" in ended.stderr
     assert ended.stderr.strip().endswith(b"KeyboardInterrupt")
 
 

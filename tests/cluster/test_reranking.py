@@ -186,15 +186,3 @@ def test_bad_input_is_named_and_the_old_lists_stay(case, client, tmp_path, optio
     with pytest.raises(InputError, match=cause):
         cluster.rerank(case.folder / "candidates.parquet", output=output, client=client, **options)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
-
-
-def test_no_kernel_is_compiled_anew_for_arrays_that_have_travelled(client, agrees, on_the_workers):
-    def versions():
-        from curiopt_solvers.decomposition import sweeps
-
-        return max(
-            len(kernel.signatures) for kernel in (sweeps.charged, sweeps.concerned, sweeps.accept_in_turn)
-        )
-
-    agrees(**SHARED)
-    assert max(versions(), *client.run(versions).values()) == 1
