@@ -40,7 +40,7 @@ def spoiled(argument, rng):
 
 @pytest.fixture(scope="module")
 def calls():
-    """The last call of each loop in some real jobs."""
+    """The arguments of each loop's last call in some real jobs."""
     found, real = {}, {name: getattr(_loops, name) for name in LOOPS}
 
     def recording(name, loop):
@@ -58,8 +58,8 @@ def calls():
     recommenders = [models.create(name) for name in ("two-stage", "item-cf", "ranking-mf", "svd-rmse")]
     recommenders += [models.SPR(predictor=name) for name in ("svd++", "svdnbr")]
     events, items = curiopt.data.simulate(users=12, items=60, events=600)
-    curiosity, reranker = curiopt.CuriosityModel(window_days=30), curiopt.Reranker
-    wanted = {"rules": [rules.AtMost("artist", 1, equals="a")], "terms": [terms.Diversity("vector", 1)]}
+    curiosity, artist = curiopt.CuriosityModel(window_days=30), items["artist"].dropna().iloc[0]
+    wanted = {"rules": [rules.AtMost("artist", 1, equals=artist)], "terms": [terms.Diversity("vector", 1)]}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("curiopt.curiosity.block.Replayer", Replayer)
         for module in [own for name, own in sys.modules.items() if name.startswith("curiopt.")]:
@@ -70,7 +70,7 @@ def calls():
             recommender.fit(events).recommend(n=5)
         curiosity.fit(events, items).event_novelty()
         curiosity.score(events)
-        reranker(curiosity, k=2, relevance="rank", **wanted).rerank_one(
+        curiopt.Reranker(curiosity, k=2, relevance="rank", **wanted).rerank_one(
             events["user_id"][0], [1, 2, 3, 4], [0.1, 0.4, 0.3, 0.2], columns={"vector": np.eye(4)}
         )
     return found
@@ -100,9 +100,10 @@ def test_curiousness_agrees_with_the_library_functions():
 ENDLESS = """
 import signal, threading, numpy as np
 from curiopt import _loops
-everything = np.array([0, 3_000_000]), np.zeros(3_000_000, np.int32)
+everything = np.array([0, 3_000_000]), np.arange(3_000_000, dtype=np.int32)
+again = everything[0], np.zeros(3_000_000, np.int32)
 def endless():
-    _loops.offer_neighbours(everything, everything, np.ones(1, np.float32), 0, 0, np.zeros((1, 1), np.int64))
+    _loops.offer_neighbours(everything, again, np.ones(3_000_000, np.float32), 0, 0, np.zeros((1, 1), np.int64))
 """
 
 

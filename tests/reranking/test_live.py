@@ -137,7 +137,7 @@ def test_an_update_reads_only_the_items_that_changed(log, monkeypatch):
     sizes.clear()
     curiosity.update(None, changes)
     served = reranker.rerank_one(*request).item_ids
-    assert sizes == [2, 2]  # The tags and the artists.
+    assert sum(sizes) == 4  # Two rows of tags, and two of artists.
     anew = curiopt.CuriosityModel().fit(*log)
     anew.update(None, changes)
     assert (

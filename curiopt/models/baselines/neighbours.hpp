@@ -10,14 +10,16 @@ namespace curiopt {
 // A heap for each item from `first` on. Items are numbered by their precedence, and `root` is each one's sqrt(N_i).
 inline void offerNeighbours(Pattern itemsOf, Pattern historiesOf, Singles root, float shrinkage, Code first,
                             Matrix<Int> heaps) {
-  // `shared` counts N_ij, and is all zeros between items. `met` lists where it is not, and has one place to spare.
-  std::vector<Code> counts(root.size()), met(root.size() + 1);
-  const Array<Code> shared(counts);
+  // `shared` counts N_ij, and is all zeros between items. `met` lists where it is not, and has room for one more history.
+  std::vector<std::uint32_t> counts(root.size());
+  std::vector<Code> met(2 * root.size());
+  const Array<std::uint32_t> shared(counts);
   Pacer pacer;
   for (Int item = first; item < first + heaps.height(); ++item) {
     Int count = 0;
     for (const Code history : historiesOf[item]) {
       const Codes others = itemsOf[history];
+      require(count + others.size() <= std::ssize(met));
 #pragma GCC unroll 4
       for (const Code other : others) {
         met[count] = other;
