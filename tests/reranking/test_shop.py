@@ -105,9 +105,17 @@ def parts(order, terms, discount, past):
 
 
 @pytest.mark.parametrize(
-    ("solver", "seeds"), [("auto", range(120)), ("highs", range(150, 170)), ("cbc", range(170, 176))]
+    ("solver", "seeds"),
+    [
+        ("auto", range(120)),
+        ("highs", range(150, 170)),
+        ("cbc", range(170, 176)),
+        ("cpsat", range(2015, 2020)),
+    ],
 )
 def test_against_every_order(solver, seeds):
+    if solver == "cpsat":
+        pytest.importorskip("ortools")
     cases = Counter()
     for seed in seeds:
         frame, earlier, options = case(seed)

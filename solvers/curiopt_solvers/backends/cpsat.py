@@ -90,6 +90,8 @@ def _formulate(model: Any, system: System) -> Any:
     scaled = matrix.data * scales.repeat(np.diff(matrix.indptr)) / steps[matrix.indices]
     columns, coefficients = matrix.indices.tolist(), np.floor(scaled).astype(np.int64).tolist()
     limits = np.ceil(np.column_stack([system.lower, system.upper]) * scales[:, None])
+    # A whole sum keeps a widened limit only up to the whole number below it. The margin covers its rounding.
+    limits[:, 1] = np.where(system.whole_rows(), np.floor(system.upper + 1e-6), limits[:, 1])
     domains = limits.clip(-2 * LARGEST_SUM, 2 * LARGEST_SUM).astype(np.int64).tolist()
     for (start, stop), domain in zip(pairwise(matrix.indptr.tolist()), domains, strict=True):
         row = model.proto.constraints.add().linear
