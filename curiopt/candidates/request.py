@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from curiopt._loops import arrange, plain_floats, plainly_distinct
 from curiopt.candidates import readers
 from curiopt.candidates.arrays import CURIOSITY_COLUMNS, Candidates
 from curiopt.candidates.columns import ColumnCache, Columns
 from curiopt.candidates.history import History
 from curiopt.candidates.shown import Shown
-from curiopt.candidates.sorting import Findings, arrange, warn_of_repeats
+from curiopt.candidates.sorting import Findings, warn_of_repeats
 from curiopt.data.ids import Codes, Vocabulary, id_order, id_text
 from curiopt.data.limits import check_candidates
 from curiopt.data.scores import higher_is_better
@@ -84,7 +85,7 @@ def from_request(
         first = int((score < np.inf).argmin())
         raise InputError(f"scores[{first}] is {score[first]}, not a finite number.")
     # Codes need follow the ids' order only where scores tie, or where an id may repeat, perhaps in another type.
-    if findings.tied or len(set(ids)) < count or len(set(map(type, ids))) > 1:
+    if findings.tied or not plainly_distinct(ids):
         item, distinct = _ordered_codes(ids)
         rows, offsets, relevance, found = arrange(user, item, 1, count, score, last_key)
         findings = Findings(found[0] - hidden, *found[1:])
@@ -94,12 +95,14 @@ def from_request(
         Vocabulary(np.array((user_id,), object)), offsets, Vocabulary(distinct), item[rows], rows, score, relevance,
         None if novelty is None else novelty[rows], None if curiousness is None else curiousness[rows],
         None if atp is None else atp[:1] if count else np.zeros(1),
-        Columns(((table, rows), (known.items, known.codes[rows]))), findings, pages, known.history,
+        Columns(((table, rows), (known.items, known.codes.take(rows)))), findings, pages, known.history,
     )  # fmt: skip
 
 
 def checked_scores(scores: ArrayLike, count: int) -> Floats:
     """A request's scores as an array of its own."""
+    if isinstance(scores, list) and len(score := plain_floats(scores)) == len(scores) == count:
+        return score
     try:
         score = np.array(scores, np.float64)
     except (TypeError, ValueError) as error:
@@ -157,7 +160,6 @@ def _column(name: str, cells: Any, count: int) -> NDArray[Any]:
 
 
 def _finite(name: str, column: NDArray[Any]) -> Floats:
-    """The kernels take these columns as they are, and would be compiled anew for another type."""
     values: Floats = ColumnCache({name: column}).read(name, readers.numbers)[:-1]
     if (empty := np.isnan(values)).any():
         raise InputError(f"columns: {name}[{empty.argmax()}] is empty. Give a finite number.")
