@@ -18,6 +18,8 @@ constexpr double kFirstTurn = 4e5, kFirstKnapsackWork = 3e4;
 constexpr double kLongWork = 3e6;
 // The heuristics' tabu search ends after this many moves without a gain.
 constexpr int kHeuristicPatience = 6;
+// The tree is unlikely to close a wider gap, so the tabu search gets most of the effort.
+constexpr double kWideGap = 0.015;
 constexpr double kOrderingWork = 4e6;
 
 // What a heuristic may do whatever the limits: a few passes over the program.
@@ -146,14 +148,12 @@ void Solver::exact(const Task& task, Effort effort) {
   const List filled = offerFill({}, forHeuristic(program, effort));
   tree_.strengthen(effort);
   std::optional<Tabu> tabu;
-  bool nearby = false;
-  for (double tabuShare = incumbent_.gap() > 0.02 ? 0.5 : 0.1; !incumbent_.settled(); turn *= 2) {
+  for (double tabuShare = incumbent_.gap() > kWideGap ? 0.5 : 0.1; !incumbent_.settled(); turn *= 2) {
     const bool isLong = effort.work() - begun > kLongWork;
     if (reserved > 0 && (isLong || effort.left() < reserved + kLeastWork || allowed().over())) {
       reserved = 0;
       greedy(effort);
       lagrangian(helper().tree_, effort);
-      nearby = false;
     }
     if (allowed().over() || (isLong && incumbent_.gap() < task.goodGap)) return;
     const double before = incumbent_.objective();
@@ -161,15 +161,12 @@ void Solver::exact(const Task& task, Effort effort) {
       const List& start = incumbent_.found() ? incumbent_.list() : tree_.sketch().empty() ? filled : tree_.sketch();
       tabu.emplace(program, start, tree_.promise(), effort);
     }
-    tabu->search(incumbent_, nextTurn(withKnapsack_ ? kLeastWork : PARAM("TS",1) * tabuShare * turn), std::numeric_limits<int>::max());
-    if (PARAM("NS",1) > 0 && incumbent_.found() && !withKnapsack_ && turn > PARAM("N1",0)) {
-      if (!std::exchange(nearby, true)) helper().tree_.reset(program, incumbent_, effort);
-      helper().tree_.searchNearby(nextTurn(PARAM("NS",1) * tabuShare * turn));
-    }
+    tabu->search(incumbent_, nextTurn(withKnapsack_ ? kLeastWork : tabuShare * turn), std::numeric_limits<int>::max());
     TRACE("%.0f tabu %.6f -> %.6f bound %.6f", effort.work(), before, incumbent_.objective(), incumbent_.bound());
     // Its share follows its success, and the gap that is left for it to close.
-    const bool useful = incumbent_.objective() > before || incumbent_.gap() > 0.02;
-    tabuShare = useful ? std::min(2 * tabuShare, 1.0) : std::max(0.5 * tabuShare, 0.05);
+    const bool farOff = tree_.isBranching() && incumbent_.gap() > kWideGap;
+    const bool useful = incumbent_.objective() > before || !incumbent_.found() || farOff;
+    tabuShare = useful ? std::min(2 * tabuShare, farOff ? 3.0 : 1.0) : std::max(0.5 * tabuShare, 0.05);
     if (!incumbent_.settled()) turnOfTree(nextTurn(turn));
   }
 }

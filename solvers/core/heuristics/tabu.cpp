@@ -17,6 +17,7 @@ constexpr int kRanksAMove = 32;
 // not, until it has been astray for so many moves.
 constexpr double kRise = 1.1, kFall = 0.95, kDrift = 0.99, kGeneralRise = 1.03, kPriceRange = 1e4;
 constexpr int kMovesAstray = 20;
+constexpr int kMovesBeforeForcing = 50, kForcingPeriod = 10;
 
 }  // namespace
 
@@ -305,25 +306,29 @@ void Tabu::apply(const Move& move) {
 
 void Tabu::search(Incumbent& incumbent, Effort effort, int patience) {
   List list(program_.k);
-  for (int idle = 0;; ++idle) {
+  for (;;) {
     if (const double objective = review(); objective > best_ + 1e-12 * std::abs(objective)) {
       for (Rank rank{0}; rank < program_.k; ++rank) list[rank] = candidates_[list_[rank]];
       if (!ordered_) program_.sort(list);
       if (objective <= incumbent.objective() || incumbent.offer(list, effort).feasible) best_ = objective;
-      if (best_ == objective) idle = 0;
+      if (best_ == objective) gainedAt_ = moves_;
     }
     effort.spend(std::exchange(work_, 0) + 100);
-    if (incumbent.settled() || effort.over() || (idle >= patience && best_ > -kInfinity))
+    if (incumbent.settled() || effort.over() || (moves_ - gainedAt_ >= patience && best_ > -kInfinity))
       return;
     Move best;
     scoreAdding();
     const int offset = random_.below(program_.k);
-    for (int step = 0; step < std::min(program_.k, kRanksAMove); ++step) {
+    // The best moves keep to the same few ranks, so now and then some other item is made to leave, and for long.
+    const bool forced = moves_ - gainedAt_ > kMovesBeforeForcing && moves_ % kForcingPeriod == 0 && broken_.empty();
+    const int leaving = list_[offset];
+    for (int step = 0; step < (forced ? 1 : std::min(program_.k, kRanksAMove)); ++step) {
       const Rank rank{(offset + step) % program_.k};
       considerReplacing(rank, best);
       if (ordered_ || !program_.discount.empty()) considerExchanges(rank, best);
     }
     apply(best);
+    if (forced && best.candidate >= 0) freeAt_[leaving] += random_.below(2 * kForcingPeriod);
   }
 }
 

@@ -12,7 +12,7 @@
 
 #include "heuristics/tally.hpp"
 #include "program/incumbent.hpp"
-#include "program/random.hpp"
+#include "heuristics/random.hpp"
 
 namespace curiopt {
 
@@ -75,7 +75,7 @@ class Tabu {
   std::vector<std::int64_t> freeAt_, stillUntil_;  // When a candidate may enter or leave, and when change its rank.
   std::vector<char> isListed_;
   std::vector<double> used_;
-  std::int64_t moves_ = 0;
+  std::int64_t moves_ = 0, gainedAt_ = 0;
   int infeasibleFor_ = 0;
   Random random_;
   double best_ = -kInfinity, work_ = 0;

@@ -9,6 +9,8 @@ namespace {
 // A solution that is this near to a list is offered as one, and then tested exactly.
 constexpr double kIntegrality = 1e-7;
 constexpr int kMostCandidates = 12;
+// Where more rows of weights bind, no count follows them all, and trying each takes most of a node's time.
+constexpr int kMostWeights = 3;
 // Added to each penalty, which is a share of the gap, so that one of 0 does not hide the other.
 constexpr double kLeastPenalty = 1e-4;
 
@@ -82,7 +84,7 @@ std::optional<Branch> Branching::onItems(const Formulation& formulation, const C
   best_.clear();
   int tried = 0;
   for (const auto [item, amount] : formulation.amounts()) {
-    if (fractionOf(amount) == 0 || tried++ >= PARAM("MC",12) || (!best_.empty() && score_ >= 1)) continue;
+    if (fractionOf(amount) == 0 || tried++ >= kMostCandidates || (!best_.empty() && score_ >= 1)) continue;
     sum_.clear();
     for (int variable = columns.starts[item]; variable < columns.starts[item + 1]; ++variable)
       sum_.push_back(variable);
@@ -90,7 +92,7 @@ std::optional<Branch> Branching::onItems(const Formulation& formulation, const C
   }
   int graded = 0;
   for (int row = 0; row < relaxation.rows() && !best_.empty(); ++row) graded += relaxation.bindingWeights(row).empty() ? 0 : 1;
-  if (graded > 0 && graded <= PARAM("GRD",3) && score_ < 0.25 && relaxation.rows() < Relaxation::kMostRows) {
+  if (graded > 0 && graded <= kMostWeights && score_ < 0.25 && relaxation.rows() < Relaxation::kMostRows) {
     // Where no item moves the bound in both children, others stand in for it without end. Any count is better.
     if (score_ < 2 * kLeastPenalty) score_ = 0;
     fractional_.clear();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <numeric>
 
 #include "program/recheck.hpp"
 
@@ -45,6 +47,14 @@ int Cuts::widthOf(RowId id) const {
 void Cuts::reset(const Program& program) {
   program_ = &program;
   graphs_.clear();
+  wholeRows_.clear();
+  for (RowId id{0}; id < program.rowCount(); ++id) {
+    const Row& row = program.rows[id];
+    const Shape& shape = program.shape(id);
+    // Its tolerance must be less than 1.
+    const bool exact = shape.whole && row.limit == std::floor(row.limit) && program.k * (shape.most - shape.least) < 1e9;
+    if (exact && program.isHard(row) && !program.isOff(row) && !row.ordered() && shape.most - shape.least > 2) wholeRows_.push_back(id);
+  }
   // Only where caps overlap can a clique be more than one of them.
   for (Item item{0}; item < program.n(); ++item) {
     int widest = 0;
@@ -71,8 +81,31 @@ const Cuts::Bits& Cuts::clashesOf(Graph& graph, Item item, Effort effort) const 
   return bits;
 }
 
+void Cuts::addRounded(std::span<const Entry> solution, std::vector<Cut>& cuts, Effort effort) const {
+  for (const RowId id : wholeRows_) {
+    int divisor = 0;
+    double sum = 0;
+    for (const auto [item, amount] : solution) {
+      const std::span<const Membership> own = program_->memberships(item);
+      const auto found = std::ranges::lower_bound(own, id, std::less<int>{}, &Membership::row);
+      if (found == own.end() || found->row != id) continue;
+      divisor = std::gcd(divisor, static_cast<int>(found->coefficient));
+      sum += amount * found->coefficient;
+      effort.spend(20);
+      if (divisor == 1) break;
+    }
+    if (divisor < 2) continue;
+    Cut cut{{}, std::floor(program_->rows[id].limit / divisor)};
+    if (sum / divisor < cut.limit + kLeastViolation) continue;
+    for (const auto [item, coefficient] : program_->entries(id)) cut.entries.push_back({item, std::floor(coefficient / divisor)});
+    cuts.push_back(std::move(cut));
+  }
+}
+
 std::vector<Cut> Cuts::separate(std::span<const Entry> solution, std::span<const Item> usable, Effort effort) {
   std::vector<Cut> cuts;
+  addRounded(solution, cuts, effort);
+  if (graphs_.empty()) return cuts;
   std::vector<Entry> sorted(solution.begin(), solution.end());
   std::ranges::stable_sort(sorted, std::greater{}, &Entry::coefficient);
   const int k = program_->k;

@@ -5,6 +5,8 @@
 // - Of a clique, in which every two items clash, a list holds at most one for each window's width.
 // - Under a window of w, each member of a clique but the last is followed by w - 1 items that do not clash with it.
 //   So (w - 1) * (members - 1) is at most the number of listed items that go with some member, as in Hall's theorem.
+// - A row of whole numbers may be divided by any whole number, and then rounded down on both sides (Chvatal, 1973).
+//   The divisor tried is the greatest that the solution's coefficients have in common.
 //
 // Cliques are grown greedily from the solution, and an item's clashes are found only when it is first asked for.
 #pragma once
@@ -26,7 +28,7 @@ struct Cut {
 class Cuts {
  public:
   void reset(const Program& program);
-  [[nodiscard]] bool any() const { return !graphs_.empty(); }
+  [[nodiscard]] bool any() const { return !graphs_.empty() || !wholeRows_.empty(); }
   // Cuts that this solution breaks. They hold for lists of the `usable` items, which come in the order of their
   // promise.
   std::vector<Cut> separate(std::span<const Entry> solution, std::span<const Item> usable, Effort effort);
@@ -39,11 +41,13 @@ class Cuts {
     std::vector<Bits> clashes;
   };
 
+  void addRounded(std::span<const Entry> solution, std::vector<Cut>& cuts, Effort effort) const;
   const Bits& clashesOf(Graph& graph, Item item, Effort effort) const;
   [[nodiscard]] int widthOf(RowId id) const;
 
   const Program* program_ = nullptr;
   std::vector<Graph> graphs_;
+  std::vector<RowId> wholeRows_;
 };
 
 // A lower limit for a hard row on the whole list whose coefficients lie on a grid: the greatest sum on that grid

@@ -38,8 +38,6 @@ void Tree::reset(const Program& program, Incumbent& incumbent, Effort effort) {
   ordered_ = program.hasOrder();
   strengthened_ = pinsTried_ = false;
   mostBlindBranches_ = 8;
-  freed_ = std::min(PARAM("F0",5), 1.0 * program.k);
-  random_ = {};
   sketch_.clear();
   // Without windows, sections decide an order sooner than a search for it.
   const double nodeWork = program.matrix->rankSets.empty() ? 300 : program.hasWindows() ? 4000 : 100;
@@ -359,27 +357,6 @@ bool Tree::backtrack(Effort effort) {
     if (enter(node.branch, !node.branch.aboveFirst, effort)) return true;
   }
   return false;
-}
-
-void Tree::searchNearby(Effort effort) {
-  layout_ = Layout::Ranks;  // The formulation stays as it is.
-  if (!incumbent_->found() || !solveRoot(effort)) return;
-  delta_ = kInfinity;
-  while (!incumbent_->settled() && !effort.over()) {
-    beginPass(effort);
-    List held = incumbent_->list();
-    for (int place = 0; place < static_cast<int>(freed_); ++place) {
-      held.erase(held.begin() + random_.below(count(held)));
-    }
-    for (const Item item : held) {
-      if (columns_.starts[item] < columns_.starts[item + 1]) core_->setBounds(columns_.starts[item], 1, 1);
-    }
-    const Effort brief = effort.atMost(PARAM("NW",2e5));
-    bool open = true;
-    while (open && !brief.over()) open = expand(brief) != Step::Closed || backtrack(brief);
-    TRACE("near freed %.1f open %d nodes %d inc %.5f", freed_, open, (int)nodes_, incumbent_->objective());
-    freed_ = std::clamp(freed_ + (open ? -0.3 : 0.3), std::min(2.0, 1.0 * program_->k), 1.0 * program_->k);
-  }
 }
 
 void Tree::search(Effort effort) {

@@ -15,7 +15,6 @@
 #include <vector>
 
 #include "program/incumbent.hpp"
-#include "program/random.hpp"
 #include "search/active_set.hpp"
 #include "search/branching.hpp"
 #include "search/formulation.hpp"
@@ -32,13 +31,11 @@ class Tree {
   bool solveRoot(Effort effort);
   // Goes on until the incumbent is settled or the effort is spent.
   void search(Effort effort);
-  // Holds most of the incumbent's items, and briefly searches for the others, again and again (Shaw, 1998). It
-  // proves nothing, and takes the place of `search` on this tree.
-  void searchNearby(Effort effort);
   // For a search that has turned out to be long.
   void strengthen(Effort effort);
 
   [[nodiscard]] const Relaxation& root() const { return *root_; }
+  [[nodiscard]] bool isBranching() const { return rootSolved_; }
   [[nodiscard]] double rootBound() const { return rootBound_; }
   [[nodiscard]] const Formulation& formulation() const { return formulation_; }
   // A list to repair, in which the items that must be listed keep their rules. Empty if none is known.
@@ -113,8 +110,6 @@ class Tree {
   std::int64_t nodes_ = 0;
   double blindBranches_ = 0, mostBlindBranches_ = 0;
   List list_, sketch_;
-  double freed_ = 0;  // How many items are not held. It follows what can be searched in time.
-  Random random_;
 };
 
 }  // namespace curiopt
