@@ -10,7 +10,8 @@ namespace curiopt {
 // A heap for each item from `first` on. Items are numbered by their precedence, and `root` is each one's sqrt(N_i).
 inline void offerNeighbours(Pattern itemsOf, Pattern historiesOf, Singles root, float shrinkage, Code first,
                             Matrix<Int> heaps) {
-  // `shared` counts N_ij, and is all zeros between items. `met` lists where it is not, and has room for one more history.
+  // `shared` counts N_ij, and is all zeros between items. `met` lists where it is not, and has room for one more
+  // history.
   std::vector<std::uint32_t> counts(root.size());
   std::vector<Code> met(2 * root.size());
   const Array<std::uint32_t> shared(counts);
