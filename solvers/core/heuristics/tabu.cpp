@@ -83,11 +83,15 @@ void Tabu::drawLines() {
     const Row& row = program_.rows[id];
     const Shape& shape = program_.shape(id);
     line.reach = std::max(shape.most, 0.0) - std::min(shape.least, 0.0);
-    double typical = 0;
-    for (const double coefficient : line.coefficients) typical += std::abs(coefficient) / count(line.coefficients);
+    // About what a replacement changes in the row, which for a row of all items is less than a coefficient.
+    double typical = 0, before = 0;
+    for (const double coefficient : line.coefficients) {
+      typical += std::abs(coefficient - before) / count(line.coefficients);
+      if (count(line.members) == size && !row.ordered() && !shape.ones) before = coefficient;
+    }
     if (program_.isHard(row) || (row.level >= 0 && program_.allowances[row.level] < kInfinity)) {
-      line.price = 0.1 * scale / (typical > 1e-100 ? typical : 1.0);
-      line.leastPrice = 0.02 * line.price;
+      line.price = 0.3 * scale / (typical > 1e-100 ? typical : 1.0);
+      line.leastPrice = 0.005 * line.price;
     }
     line.local = !row.ordered() && 2 * count(line.members) < size;
     if (8 * count(line.members) < size) continue;
