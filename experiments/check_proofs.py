@@ -2,8 +2,8 @@
 
     python experiments/check_proofs.py [--only by_enumeration,by_search,by_table] [--scale 1] [--seed 0]
 
-The programs are simulated. `by_enumeration` checks a million programs with rows, and the other two check the
-knapsack kernel. The script fails if any proved answer is beaten, or if a list breaks a row.
+The programs are simulated. `by_enumeration` checks a million programs with rows, `by_orders` checks pages
+against all orders, and the other two check the knapsack. The script fails if any proved answer is beaten, or if a list breaks a row.
 """
 
 import argparse
@@ -143,7 +143,7 @@ def has_better(values, matrix, limits, k, to_beat):
 
 
 def by_search(rng, shape, count):
-    """Real weights, against the branch and bound alone: a banned item turns the quick attempt off."""
+    """Real weights: the dynamic program against the tree search, which has a program with a banned item to itself."""
     drawn = [draw(rng, shape) for _ in range(count)]
     banned = [curiopt.Problem([*v, 0], [*w, 1], k, budget, banned=[len(v)]) for v, w, k, budget in drawn]
     ours, other = solved(curiopt.Problem(*program) for program in drawn), solved(banned)

@@ -1,8 +1,4 @@
 // The extension module of the loops outside the solver. Each runs without the GIL.
-#include <chrono>
-#include <memory>
-#include <thread>
-
 #include "casters.hpp"
 #include "curiopt/candidates/columns.hpp"
 #include "curiopt/candidates/sorting.hpp"
@@ -13,6 +9,7 @@
 #include "curiopt/models/factorization/spr/steps.hpp"
 #include "curiopt/models/two_stage/retrieval.hpp"
 #include "lists.hpp"
+#include "solvers/bindings/gil.hpp"
 
 namespace nanobind::detail {
 
@@ -43,26 +40,6 @@ template <> struct type_caster<Descent> : FromTuple<Descent, float, float, bool>
 namespace curiopt::bindings {
 namespace {
 
-thread_local PyThreadState* releasedState = nullptr;
-
-// An interpreter that is ending unwinds a daemon thread which asks for the GIL, and that would abort the process.
-// Such a thread waits here for the end, as it does by itself from Python 3.14 on.
-NB_NOINLINE void takeGil() {
-  struct Stay {
-    bool unwinding = true;
-    ~Stay() {
-      while (unwinding) std::this_thread::sleep_for(std::chrono::hours(1));
-    }
-  } stay;
-  PyEval_RestoreThread(releasedState);
-  stay.unwinding = false;
-}
-
-struct WithoutGil {
-  WithoutGil() { releasedState = PyEval_SaveThread(); }
-  ~WithoutGil() { takeGil(); }
-};
-
 template <auto Steps, class... Arguments>
 auto onVectors(double (* /*steps*/)(Arguments...)) {
   return [](Arguments... arguments) { return vectorised([&] { return Steps(arguments...); }); };
@@ -71,12 +48,7 @@ auto onVectors(double (* /*steps*/)(Arguments...)) {
 }  // namespace
 }  // namespace curiopt::bindings
 
-void curiopt::allowInterrupt() {
-  bindings::takeGil();
-  const auto release = [](PyThreadState* /*state*/) { PyEval_SaveThread(); };
-  const std::unique_ptr<PyThreadState, decltype(release)> held(bindings::releasedState);
-  if (PyErr_CheckSignals() != 0) throw nanobind::python_error();
-}
+void curiopt::allowInterrupt() { bindings::checkSignals(); }
 
 NB_MODULE(_loops, module) {  // NOLINT
   using namespace curiopt;

@@ -15,6 +15,7 @@
 #include <span>
 #include <vector>
 
+#include "gil.hpp"
 #include "policy/server.hpp"
 
 namespace curiopt::bindings {
@@ -89,7 +90,7 @@ class Session {
   std::unique_ptr<Server> server_;
   double mostWork_ = 0;
   int uncaught_ = std::uncaught_exceptions();
-  nb::gil_scoped_release released_;
+  WithoutGil released_;
 };
 
 // The objects of a list, which the tuple keeps alive and in place while the GIL is released.

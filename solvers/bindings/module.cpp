@@ -34,8 +34,7 @@ Session::Session(const Limits& limits)
     : limits_(limits),
       interrupter_([&limits] {
         if (limits.cancelled) throw Cancelled();
-        const nb::gil_scoped_acquire held;
-        if (PyErr_CheckSignals() != 0) throw nb::python_error();
+        checkSignals();
       }),
       server_(idleServer ? std::move(idleServer) : std::make_unique<Server>()) {}
 

@@ -25,7 +25,7 @@ nb::tuple nearGroups(const Array<std::int64_t>& offsets, const std::optional<Arr
   std::vector<std::int64_t> spans;
   std::vector<std::int32_t> numbers;
   {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     double pairs = 0;
     for (int user = 0; user + 1 < count(starts); ++user) {
       const auto groups = NearGraph(embedding, starts[user], starts[user + 1], threshold).groups(cliques);
@@ -36,8 +36,7 @@ nb::tuple nearGroups(const Array<std::int64_t>& offsets, const std::optional<Arr
       }
       if ((pairs += 0.5 * count(groups) * count(groups)) < kPairsBetweenSignals) continue;
       pairs = 0;
-      const nb::gil_scoped_acquire held;
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      checkSignals();
     }
   }
   const std::size_t positions = spans.size() / 2;

@@ -5,7 +5,7 @@ namespace curiopt::bindings {
 namespace {
 
 using Numbers = std::vector<double>;
-using State = std::tuple<int, std::vector<std::int64_t>, Numbers, int, std::vector<int>, Numbers, Numbers, Numbers>;
+using State = std::tuple<Numbers, std::vector<std::int64_t>, std::vector<int>, Numbers, Numbers, Numbers>;
 
 Numbers figuresOf(const Outcome& own) {
   const Solution& solution = own.solution;
@@ -33,29 +33,20 @@ constexpr std::size_t kFigures = 17;
 
 State stateOf(const Outcome& own) {
   const List& list = own.solution.list;
-  return {static_cast<int>(own.solution.status),
-          {list.begin(), list.end()},
-          figuresOf(own),
-          own.length,
-          own.conflict,
-          own.allowances,
-          own.values,
-          own.amounts};
+  return {figuresOf(own), {list.begin(), list.end()}, own.conflict, own.allowances, own.values, own.amounts};
 }
 
 void restore(Outcome* outcome, const State& state) {
-  const auto& [status, list, figures, length, conflict, allowances, values, amounts] = state;
-  require(status >= 0 && status <= 3 && figures.size() == kFigures, "this is not the state of an outcome");
-  const Solution solution{
-      static_cast<Status>(status), toList(list), figures[0], figures[1], figures[2], figures[3], figures[16]};
-  new (outcome) Outcome{solution,         {figures[5], figures[4]},
-                        length,           figures[6],
-                        allowances,       figures[9] != 0,
-                        figures[10] != 0, figures[11] != 0,
-                        figures[12] != 0, figures[13] != 0,
-                        conflict,         figures[7],
-                        figures[8],       values,
-                        amounts};
+  const auto& [figures, list, conflict, allowances, values, amounts] = state;
+  require(figures.size() == kFigures && figures[14] >= 0 && figures[14] < kLongest && figures[15] >= 0 && figures[15] <= 3,
+          "this is not the state of an outcome");
+  Outcome own{.cost = {figures[5], figures[4]}, .length = static_cast<int>(figures[14]), .allowances = allowances};
+  own.solution = {static_cast<Status>(figures[15]), toList(list), figures[0], figures[1], figures[2], figures[3], figures[16]};
+  std::tie(own.budget, own.least, own.used) = std::tie(figures[6], figures[7], figures[8]);
+  std::tie(own.relaxed, own.shortened, own.unproved) = std::tuple(figures[9] != 0, figures[10] != 0, figures[11] != 0);
+  std::tie(own.overBudget, own.ranOut) = std::tuple(figures[12] != 0, figures[13] != 0);
+  std::tie(own.conflict, own.values, own.amounts) = std::tie(conflict, values, amounts);
+  new (outcome) Outcome(std::move(own));
 }
 
 // The figures with a row for each outcome, and all the lists and their values end to end.

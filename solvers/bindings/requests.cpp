@@ -116,7 +116,8 @@ class Visit {
   std::map<int, Recipe> known_;
   Recipes recipes_ = [this](int length) -> const Recipe& {
     if (const auto found = known_.find(length); found != known_.end()) return found->second;
-    const nb::gil_scoped_acquire held;
+    std::optional<WithGil> held;
+    if (session_) held.emplace();
     return known_[length] = readRecipe(lender_, engine_.partsAt(length));
   };
   std::optional<Session> session_;  // Last, so that the GIL is back before the rest is destroyed.

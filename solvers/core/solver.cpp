@@ -185,6 +185,11 @@ Solution Solver::solve(const Program& program, const Task& task, Effort effort) 
   } else if (task.method == Method::Greedy) {
     boundByBestItems();
     greedy(effort);
+    // The relaxation may show that there was no list to find.
+    if (!incumbent_.found()) {
+      tree_.reset(program, incumbent_, effort);
+      tree_.solveRoot(forHeuristic(program, effort));
+    }
   } else {
     lagrangian(tree_, effort);
     multiplier_ = std::max(tree_.root().price(kBudgetRow), 0.0);

@@ -104,11 +104,9 @@ def test_nothing_infeasible_leaves(answer, message):
         (Lightest(), {"rows": [Row([1, 1, 1, 1], upper=9.5, name="minutes")]}, r"linear rows \(minutes\)"),
         (Lightest(), {"allowances": [Allowance([GroupCap([1], 0, name="ads")], 1)]}, r"give way \(ads\)"),
         (Lightest(), {"penalties": [Penalty([1, 1, 0, 0], 1, 0.5, name="genre")]}, r"penalties \(genre\)"),
-        ("greedy", {"order": [SPACED]}, r"greedy does not support rules on order \(spaced\)"),
-        ("lagrangian", {"order": [SPACED]}, r"lagrangian does not support rules on order \(spaced\)"),
-        ("greedy", {"allowances": [Allowance([SPACED], 1)]}, r"rules on order \(spaced\)"),
-        ("greedy", {"vectors": np.eye(4)}, r"greedy does not support a cost of pairs \(.*Diversity\)"),
-        ("lagrangian", {"vectors": np.eye(4)}, "lagrangian does not support a cost of pairs"),
+        (Lightest(), {"order": [SPACED]}, r"rules on order \(spaced\)"),
+        (Lightest(), {"vectors": np.eye(4)}, r"a cost of pairs \(.*Diversity\)"),
+        (Lightest(), {"discount": "log"}, "a discount"),
     ],
 )
 def test_a_solver_refuses_what_it_does_not_declare(solver, rules, message):
@@ -121,7 +119,7 @@ def test_a_solver_refuses_what_it_does_not_declare(solver, rules, message):
 def test_declaring_a_rule_does_not_excuse_breaking_it():
     careless = Lightest()
     careless.supports = {Kind.FIXED}
-    with pytest.raises(ValueError, match="banned item"):
+    with pytest.raises(ValueError, match="it breaks banned"):
         curiopt.solve(Problem(**PLAIN, banned=[3]), solver=careless)
 
 

@@ -8,6 +8,7 @@ import pytest
 import curiopt
 from curiopt import GroupCap, Problem, Row
 from curiopt_solvers.backends.cvxpy import relaxation
+from curiopt_solvers.families import generate
 from tests.solvers import mixes
 from tests.solvers.test_linear import feed_like
 
@@ -15,20 +16,19 @@ both = pytest.mark.parametrize("solver", ["lagrangian", "greedy"])
 
 
 @both
-@pytest.mark.parametrize("kinds", ["", "soft", "penalties", "soft penalties"])
+@pytest.mark.parametrize("kinds", ["", "soft", "penalties", "soft penalties pairs", "order discount"])
 def test_every_claim_is_true_of_any_mix(solver, kinds):
     problems = [mixes.mix(seed, most=8, **dict.fromkeys(kinds.split(), True)) for seed in range(200)]
     found = []
     for problem, solution in zip(problems, curiopt.solve_batch(problems, solver=solver), strict=True):
-        best, selected = mixes.optimum(problem), solution.selected.tolist()
+        best = mixes.optimum(problem)
         if solution.status in ("optimal", "infeasible"):
             mixes.check_proof(problem, solution)
         if best is not None:
             assert solution.bound >= best - 1e-9 * abs(best)
             found.append(solution.status != "unknown")
         if solution.status == "feasible":
-            assert mixes.first_order(problem, selected) == solution.order.tolist()
-            assert solution.objective == pytest.approx(mixes.worth(problem, selected))
+            mixes.check_list(problem, solution)
     assert np.mean(found) > 0.9
 
 
@@ -58,6 +58,16 @@ def test_no_list_and_no_proof_is_unknown(solver, rules):
     solution = curiopt.solve(Problem([6, 5, 4, 3, 2, 1], [0] * 6, 2, None, **rules), solver=solver)
     assert (solution.status, solution.selected.tolist()) == ("unknown", [])
     assert math.isnan(solution.objective) and math.isfinite(solution.bound)
+
+
+@pytest.mark.parametrize("work_limit", [0, 0.003, 0.03])
+def test_auto_is_never_worse_than_either(work_limit):
+    problems = [*generate("budgets", n=120, k=12, count=6), *generate("calibration", n=120, k=12, count=6)]
+    auto = curiopt.solve_batch(problems, work_limit=work_limit)
+    assert "feasible" in set(auto.status)
+    for solver in ("greedy", "lagrangian"):
+        found = curiopt.solve_batch(problems, solver=solver, work_limit=work_limit).objective
+        assert (np.isnan(found) | (auto.objective >= found)).all()
 
 
 @both

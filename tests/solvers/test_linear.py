@@ -1,4 +1,4 @@
-"""The linear kernel: any mix of rows against enumeration, and larger programs against HiGHS."""
+"""The tree search: any mix of rows against enumeration, and larger programs against HiGHS."""
 
 import itertools
 
@@ -19,6 +19,15 @@ def test_any_mix_against_enumeration(order, soft, penalties):
     for problem, solution in zip(problems, solutions, strict=True):
         mixes.check_proof(problem, solution)
     assert 0.2 < np.mean(solutions.status == "optimal") < 0.95
+
+
+@pytest.mark.parametrize("kinds", ["", "order", "order soft", "penalties pairs", "order soft penalties pairs"])
+def test_a_discount_with_any_mix_against_all_orders(kinds):
+    problems = [mixes.mix(seed, most=8, discount=True, **dict.fromkeys(kinds.split(), True)) for seed in range(200)]
+    solutions = curiopt.solve_batch(problems, work_limit=1)
+    for problem, solution in zip(problems, solutions, strict=True):
+        mixes.check_proof(problem, solution)
+    assert np.mean(solutions.status == "optimal") > 0.2
 
 
 def feed_like(seed, n=120, k=12):
@@ -60,6 +69,24 @@ def test_a_list_is_found_where_ten_budgets_bind_at_once():
         solution = curiopt.solve(problem, solver="exact", work_limit=0.5)
         assert feasible(problem, solution.selected.tolist())
         assert solution.bound >= curiopt.solve(problem, solver="lagrangian").objective
+
+
+def test_even_numbers_cannot_make_an_odd_sum():
+    rng = np.random.default_rng(0)
+    row, values = np.append(1, 2 * rng.integers(1, 50, 59)), np.append(-1, rng.random(59))
+    exactly = Row(row, lower=row[:10].sum(), upper=row[:10].sum())
+    solution = curiopt.solve(Problem(values, np.zeros(60), 10, None, rows=[exactly]), work_limit=0.1)
+    assert (solution.status, solution.selected[0]) == ("optimal", 0)
+
+
+def test_pairs_that_clash_are_grown_to_cliques():
+    """Half of each item keeps every pair, so only a cut can show that a cluster gives one item."""
+    rng = np.random.default_rng(0)
+    cluster = rng.integers(15, size=120)
+    values, pairs = rng.random(15)[cluster] + 0.2 * rng.random(120), np.argwhere(np.triu(cluster[:, None] == cluster, 1))
+    solution = curiopt.solve(Problem(values, np.zeros(120), 12, None, caps=[GroupCap(pair, 1) for pair in pairs]), work_limit=0.1)
+    best = sorted(values[cluster == one].max() for one in range(15))[-12:]
+    assert (solution.status, solution.objective) == ("optimal", pytest.approx(sum(best)))
 
 
 def with_twins(seed, copies, n=12):

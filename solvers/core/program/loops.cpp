@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <functional>
 
 #include "program/index.hpp"
 
@@ -57,9 +58,9 @@ VECTORISED void addMultiple(double* target, double factor, const double* source,
 VECTORISED void combine(double* target, std::span<const Multiple> multiples, int size) noexcept {
   for (int first = 0; first < size; first += kLanes) {
     Lanes sums{};
-    for (const auto [factor, row] : multiples) {
+    for (const Multiple multiple : multiples) {
 #pragma omp simd
-      for (int lane = 0; lane < kLanes; ++lane) sums[lane] += factor * row[first + lane];
+      for (int lane = 0; lane < kLanes; ++lane) sums[lane] += multiple.factor * multiple.row[first + lane];
     }
 #pragma omp simd
     for (int lane = 0; lane < kLanes; ++lane) target[first + lane] = sums[lane];
@@ -86,7 +87,8 @@ VECTORISED void multiply(std::span<double> target, const double* matrix, int str
 }
 
 VECTORISED void ratios(const Moving& moving, double sign, double leastRate, double* steps, double* blocks) noexcept {
-  const auto [reduced, rates, direction, size] = moving;
+  const double *reduced = moving.reduced, *rates = moving.rate, *direction = moving.direction;
+  const int size = moving.size;
   for (int block = 0; block < size; block += kBlock) {
     Lanes lowest = filled(kInfinity);
     for (int first = block; first < std::min(block + kBlock, size); first += kLanes) {
@@ -112,7 +114,8 @@ VECTORISED double least(const double* values, int size) noexcept {
 }
 
 VECTORISED Steps leastRatios(const Moving& moving, double leastRate) noexcept {
-  const auto [reduced, rates, direction, size] = moving;
+  const double *reduced = moving.reduced, *rates = moving.rate, *direction = moving.direction;
+  const int size = moving.size;
   Lanes positive = filled(kInfinity), negative = filled(kInfinity);
   for (int first = 0; first < size; first += kLanes) {
 #pragma omp simd
@@ -128,7 +131,8 @@ VECTORISED Steps leastRatios(const Moving& moving, double leastRate) noexcept {
 
 VECTORISED Total bestInBox(const Box& box, const double* cost, const double* charge, double relative, double absolute,
                            double* margins) noexcept {
-  const auto [lower, upper, size] = box;
+  const double *lower = box.lower, *upper = box.upper;
+  const int size = box.size;
   Lanes sums{}, magnitudes{}, terms{};
   for (int first = 0; first < size; first += kLanes) {
 #pragma omp simd
@@ -143,6 +147,30 @@ VECTORISED Total bestInBox(const Box& box, const double* cost, const double* cha
     }
   }
   return {sum(sums), sum(magnitudes), sum(terms)};
+}
+
+// Quickselect without a branch on the values, whose mispredictions would take most of its time.
+double kthGreatest(std::span<double> values, int k) noexcept {
+  for (int round = 0; round < 40 && values.size() > 4; ++round) {
+    const double a = values.front(), b = values[k - 1], c = values[values.size() / 2];
+    const double pivot = std::max(std::min(a, b), std::min(std::max(a, b), c));
+    int above = 0, reaching = 0;
+    for (const double value : values) {
+      above += value > pivot ? 1 : 0;
+      reaching += value >= pivot ? 1 : 0;
+    }
+    if (above < k && k <= reaching) return pivot;
+    const double side = k <= above ? 1 : -1;
+    std::size_t used = 0;
+    for (const double value : values) {
+      values[used] = value;
+      used += side * value > side * pivot ? 1 : 0;
+    }
+    values = values.first(used);
+    k -= k <= above ? 0 : reaching;
+  }
+  std::ranges::nth_element(values, values.begin() + k - 1, std::greater{});
+  return values[k - 1];
 }
 
 VECTORISED double addAndGreatest(double* scores, const double* more, int size) noexcept {

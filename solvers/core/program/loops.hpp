@@ -65,6 +65,9 @@ struct Total {
 Total bestInBox(const Box& box, const double* cost, const double* charge, double relative, double absolute,
                 double* margins) noexcept;
 
+// The k-th greatest of any number of values, which it overwrites.
+double kthGreatest(std::span<double> values, int k) noexcept;
+
 // scores += more, of any size. Returns the greatest.
 double addAndGreatest(double* scores, const double* more, int size) noexcept;
 

@@ -58,12 +58,15 @@ void Formulation::layOut(Layout layout, auto keeps, Effort effort) {
   cutting_ = rounded_ = false;
   sections_.divide(program, layout);
   tangent_.reset(program, sections_);
-  all_.cells.clear();
-  for (Item item{0}; item < program.n(); ++item) {
-    for (int section = 0; section < sections_.size(); ++section) {
-      if (keeps(Cell{item, section})) all_.cells.push_back({item, section});
+  const int n = program.n(), size = sections_.size();
+  all_.cells.resize(std::size_t{1} * n * size);
+  auto next = all_.cells.begin();
+  for (Item item{0}; item < n; ++item) {
+    for (int section = 0; section < size; ++section) {
+      if (keeps(Cell{item, section})) *next++ = {item, section};
     }
   }
+  all_.cells.erase(next, all_.cells.end());
   all_.index(program.n());
   tangent_.costs(all_.cells, costs_);
   whole_ = !program.vectors && (program.discount.empty() || layout == Layout::Ranks) && std::ranges::all_of(costs_, isWhole);
@@ -115,16 +118,20 @@ bool Formulation::turnTangent(Relaxation& relaxation, double share, double least
 }
 
 void Formulation::load(Relaxation& relaxation) {
-  items_.clear();
-  for (const Cell& cell : all_.cells) items_.push_back(cell.item);
+  items_.resize(all_.cells.size());
+  std::ranges::transform(all_.cells, items_.begin(), &Cell::item);
   relaxation.reset(costs_, items_);
   for (int section = 0; section < sections_.size(); ++section) {
     row_.clear();
     row_.equality = true;
     row_.limit = count(sections_.ranks(section));
+    row_.summands.resize(all_.cells.size() + 1);
+    std::size_t used = 0;
     for (int variable = 0; variable < count(all_.cells); ++variable) {
-      if (all_.cells[variable].section == section) row_.summands.push_back({variable, 1});
+      row_.summands[used] = {variable, 1};
+      used += all_.cells[variable].section == section ? 1 : 0;
     }
+    row_.summands.resize(used);
     relaxation.add(row_);
   }
   relaxation.start();
@@ -147,15 +154,10 @@ bool Formulation::strengthen(Effort effort) {
   return cutting_ || rounded_;
 }
 
-void Formulation::readSolution(const Columns& columns, const Relaxation& relaxation) {
-  parts_.resize(columns.taken.size() + columns.cells.size() + 1);
-  std::size_t used = 0;
-  for (const Cell& cell : columns.taken) parts_[used++] = {cell, -1, 1};
-  for (int variable = 0; variable < relaxation.binaries(); ++variable) {
-    parts_[used] = {columns.cells[variable], variable, relaxation.x(variable)};
-    used += relaxation.x(variable) > Relaxation::kFeasibility ? 1 : 0;
-  }
-  parts_.resize(used);
+void Formulation::readSolution(const Columns& columns, Relaxation& relaxation) {
+  parts_.clear();
+  for (const Cell& cell : columns.taken) parts_.push_back({cell, -1, 1});
+  for (const int variable : relaxation.support()) parts_.push_back({columns.cells[variable], variable, relaxation.x(variable)});
   amounts_.clear();
   for (const Part& part : parts_) {
     if (!amounts_.empty() && amounts_.back().item == part.cell.item) {

@@ -54,7 +54,7 @@ class Formulation {
   void layOut(Layout layout, auto keeps, Effort effort);
   void setLimit(RowId id);
   [[nodiscard]] bool isExact(RowId id, double limit) const;
-  void readSolution(const Columns& columns, const Relaxation& relaxation);
+  void readSolution(const Columns& columns, Relaxation& relaxation);
   // Begins `row_` with these entries, in the sections for which `counts` holds.
   void write(const Columns& columns, std::span<const Entry> entries, double limit, bool exact, auto counts);
   void writeSteps(RowId id, double greatestExcess);

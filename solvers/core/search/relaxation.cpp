@@ -31,6 +31,7 @@ void Relaxation::reserve(int variables) {
   }
   blocks_.resize(loops::padded(room / loops::kBlock));
   lastEntry_.resize(room);
+  support_.resize(room + 1);
 }
 
 void Relaxation::clear(int binaries) {
@@ -98,15 +99,20 @@ inline void Relaxation::write(Line& line, int variable, double coefficient) {
 
 int Relaxation::add(const Inequality& row) {
   if (rows() == kMostRows) return -1;
-  double largest = 0, room = std::abs(row.limit);
-  for (const Summand& summand : row.summands) largest = std::max(largest, std::abs(summand.coefficient));
+  double least = 0, most = 0, room = std::abs(row.limit);
+  for (const Summand& summand : row.summands) {
+    least = summand.coefficient < least ? summand.coefficient : least;
+    most = summand.coefficient > most ? summand.coefficient : most;
+  }
+  const double largest = std::max(most, -least);
   Line& line = openLine(row.key, deservesDense(count(row.summands), binaries_));
   line.scale = scaleFor(largest > 0 ? largest : room);
   line.limit = row.limit * line.scale;
   line.exact = row.exact;
   line.equality = row.equality;
-  for (const auto [variable, coefficient] : row.summands) {
-    write(line, variable, coefficient * line.scale);
+  const double scale = line.scale;
+  for (const auto [variable, coefficient] : row.summands) write(line, variable, coefficient * scale);
+  for (const auto [variable, coefficient] : std::span(row.summands).first(least < 0 ? row.summands.size() : 0)) {
     room -= std::min(coefficient, 0.0) * upper_[variable];
   }
   for (const Inequality::Step& step : row.steps) room += step.length;
@@ -242,6 +248,16 @@ std::span<const Relaxation::Coefficient> Relaxation::column(int variable) {
   return {column_.data(), used};
 }
 
+std::span<const int> Relaxation::support() {
+  std::size_t used = 0;
+  const double* x = x_.data();
+  for (int variable = 0, end = binaries_; variable < end; ++variable) {
+    support_[used] = variable;
+    used += x[variable] > kFeasibility ? 1 : 0;
+  }
+  return {support_.data(), used};
+}
+
 void Relaxation::spread(int row) {
   const Line& line = lines_[row];
   std::fill_n(rate_.begin(), width(), 0.0);
@@ -294,11 +310,6 @@ int Relaxation::firstToBlock() const {
   int variable = block * loops::kBlock;
   while (steps_[variable] != least) ++variable;
   return variable;
-}
-
-void Relaxation::rest(int variable, bool atUpper) {
-  x_[variable] = atUpper ? upper_[variable] : lower_[variable];
-  direction_[variable] = lower_[variable] == upper_[variable] ? 0 : atUpper ? -1 : 1;
 }
 
 bool Relaxation::holds(std::int64_t key) const { return std::ranges::find(keys_, key) != keys_.end(); }

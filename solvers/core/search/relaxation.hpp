@@ -115,6 +115,8 @@ class Relaxation {
   void discard();
   [[nodiscard]] std::size_t savedBytes() const { return top_ * sizeof(double); }
 
+  // The binaries that are above 0, in a buffer that the next call reuses.
+  std::span<const int> support();
   [[nodiscard]] int binaries() const { return binaries_; }
   [[nodiscard]] int rows() const { return count(lines_); }
   [[nodiscard]] double x(int variable) const { return x_[variable]; }
@@ -167,7 +169,11 @@ class Relaxation {
   double safeValue(const double* multipliers, const double* costs, double constant, Effort effort);
   // The variable whose reduced cost reaches 0 first, after `loops::ratios`, or -1.
   [[nodiscard]] int firstToBlock() const;
-  void rest(int variable, bool atUpper);
+  void rest(int variable, bool atUpper) {
+    const double lower = lower_[variable], upper = upper_[variable], way = atUpper ? -1 : 1;
+    x_[variable] = atUpper ? upper : lower;
+    direction_[variable] = lower == upper ? 0 : way;
+  }
   [[nodiscard]] loops::Moving moving() const { return {reduced_.data(), rate_.data(), direction_.data(), width()}; }
   [[nodiscard]] int width() const { return loops::padded(variables_); }
   [[nodiscard]] double violation(int variable) const {
@@ -210,7 +216,7 @@ class Relaxation {
 
   std::vector<std::int64_t> keys_;
   std::vector<double> dense_, zeros_, stack_;
-  std::vector<int> denseRows_, lastEntry_;
+  std::vector<int> denseRows_, lastEntry_, support_;
   std::vector<SparseEntry> entries_;
   std::vector<Use> uses_;
   std::vector<Saved> saved_;

@@ -80,8 +80,8 @@ bool Sections::admits(const Program& program, Cell cell) const {
 
 void Columns::index(int items) {
   starts.assign(items + 1, 0);
-  for (const Cell& cell : cells) ++starts[cell.item + 1];
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  for (int variable = 0, end = count(cells); variable < end; ++variable) starts[cells[variable].item + 1] = variable + 1;
+  std::inclusive_scan(starts.begin(), starts.end(), starts.begin(), [](int a, int b) { return std::max(a, b); });
   takenIn.assign(items, -1);
   for (const Cell& cell : taken) takenIn[cell.item] = cell.section;
 }

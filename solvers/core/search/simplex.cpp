@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <functional>
 
 namespace curiopt {
 namespace {
@@ -52,21 +51,17 @@ void Simplex::priceEquality(int row) {
     needed -= rate_[variable] * lower_[variable];
   }
   if (free == 0) return;
-  const auto last = sorted_.begin() + static_cast<int>(std::clamp(needed, 1.0, static_cast<double>(free))) - 1;
-  std::nth_element(sorted_.begin(), last, sorted_.begin() + static_cast<int>(free), std::greater{});
-  dual_[row] = *last;
-  loops::addMultiple(reduced_.data(), -*last, rate_.data(), stride_);
+  dual_[row] = loops::kthGreatest(std::span(sorted_).first(free), static_cast<int>(std::clamp(needed, 1.0, static_cast<double>(free))));
+  loops::addMultiple(reduced_.data(), -dual_[row], rate_.data(), stride_);
 }
 
 void Simplex::perturbCosts() {
-  double typical = 0;
-  for (int variable = 0; variable < variables_; ++variable) typical += std::abs(cost_[variable]);
+  const double typical = std::sqrt(loops::dot(cost_.data(), cost_.data(), width()) / variables_);
   // With no costs at all, it is the rows' penalties that count, and those are about 1.
-  const double floor = typical > 0 ? 1e-3 * typical / variables_ : 1.0;
-  for (int variable = 0; variable < variables_; ++variable) {
-    const double size = variable < binaries_ ? std::abs(cost_[variable]) + floor : 0.0;
-    reduced_[variable] = cost_[variable] + kPerturbation * size * jitter(variable);
-  }
+  const double floor = typical > 0 ? 1e-3 * typical : 1.0;
+  for (int variable = count(jitters_); variable < binaries_; ++variable) jitters_.push_back(kPerturbation * jitter(variable));
+  std::copy_n(cost_.begin(), width(), reduced_.begin());
+  for (int variable = 0, end = binaries_; variable < end; ++variable) reduced_[variable] += (std::abs(cost_[variable]) + floor) * jitters_[variable];
 }
 
 void Simplex::reprice(std::span<const double> costs) {
@@ -94,10 +89,9 @@ void Simplex::start() {
     if (lines_[row].equality) priceEquality(row);
     objective_ += dual_[row] * lines_[row].limit;
   }
-  for (int variable = 0; variable < variables_; ++variable) {
-    rest(variable, variable < binaries_ && reduced_[variable] >= 0);
-    objective_ += reduced_[variable] * x_[variable];
-  }
+  for (int variable = 0, end = binaries_; variable < end; ++variable) rest(variable, reduced_[variable] >= 0);
+  for (int variable = binaries_; variable < variables_; ++variable) rest(variable, false);
+  objective_ += loops::dot(reduced_.data(), x_.data(), width());
   inverse_.zero(rows());
   basic_.clear();
   for (int row = 0; row < rows(); ++row) {

@@ -42,7 +42,7 @@ class Simplex final : public Relaxation {
 
   Square inverse_;  // A row for each basic variable.
   std::vector<int> basic_, position_, flips_;
-  std::vector<double> change_, shares_, sorted_;
+  std::vector<double> change_, shares_, sorted_, jitters_;
 };
 
 }  // namespace curiopt

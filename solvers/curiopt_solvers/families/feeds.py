@@ -46,6 +46,8 @@ class _Feed(NamedTuple):
     sponsored: Bools
     vectors: Floats
     mix: Mix
+    planted: Bools
+    rng: np.random.Generator
 
 
 def _feed(rng: np.random.Generator, n: int, k: int) -> _Feed:
@@ -74,6 +76,8 @@ def _feed(rng: np.random.Generator, n: int, k: int) -> _Feed:
         sponsored,
         vectors / np.linalg.norm(vectors, axis=1, keepdims=True),
         Mix(CALIBRATION_WEIGHT, tags / 2, rng.dirichlet(5 * _zipf(TAGS))),
+        np.isin(np.arange(n), planted),
+        rng,
     )
 
 
@@ -102,6 +106,40 @@ def _order(feed: _Feed) -> dict[str, Any]:
             ),
             RankCap(np.flatnonzero(~feed.sponsored), 0, ranks=[top], name="the sponsored rank"),
         ]
+    }
+
+
+def _windows(feed: _Feed) -> dict[str, Any]:
+    spaced = (RankCap(np.flatnonzero(own), 1, window=3, name="one per tag in 3 ranks") for own in feed.tags.T)
+    return {"order": list(spaced)}
+
+
+def _budgets(feed: _Feed) -> dict[str, Any]:
+    """Ten of them. Values follow the costs, so all are tight."""
+    costs = feed.rng.random((10, len(feed.planted)))
+    costs[:, feed.planted] *= np.minimum(0.45 * feed.k / costs[:, feed.planted].sum(axis=1, keepdims=True), 1)
+    rows = [Row(own, upper=0.475 * feed.k, name="one of ten budgets") for own in costs]
+    return {"values": costs.mean(axis=0) + 0.5 * feed.relevance, "rows": rows}
+
+
+def _near_duplicates(feed: _Feed) -> dict[str, Any]:
+    """No item beside one of its ten nearest, if their cosine is above 0.7."""
+    cosines = feed.vectors @ feed.vectors.T
+    nearest = cosines >= np.sort(cosines)[:, [-min(11, len(cosines))]]
+    near = (nearest | nearest.T) & (cosines > 0.7) & ~np.outer(feed.planted, feed.planted)
+    return {"caps": [GroupCap(pair, 1, name="near duplicates") for pair in np.argwhere(np.triu(near, 1))]}
+
+
+def _shop(feed: _Feed) -> dict[str, Any]:
+    """A share of new items, a range for the mean price, and twenty pairs that require and twenty that exclude."""
+    n, price = len(feed.planted), feed.price.coefficients
+    firsts, seconds = feed.rng.choice(np.flatnonzero(~feed.planted), 40), feed.rng.integers(n, size=40)
+    ones = [np.arange(n) == item for item in (*firsts[:20], *seconds[:20])]
+    rows = [Row(1.0 * ones[pair] - ones[pair + 20], upper=0, name="requires") for pair in range(20)]
+    mean = Row(price, lower=min(0.8 * feed.k, price[feed.planted].sum()), upper=feed.k, name="the mean price")
+    return {
+        "caps": [GroupCap(pair, 1, name="excludes") for pair in zip(firsts[20:], seconds[20:], strict=True)],
+        "rows": [*rows, mean, Row(feed.new, lower=math.ceil(0.3 * feed.k), name="the share of new items")],
     }
 
 
@@ -137,6 +175,11 @@ def _diversity(feed: _Feed) -> dict[str, Any]:
 FAMILIES: dict[str, tuple[Callable[[_Feed], dict[str, Any]], ...]] = {
     "rows": (_rows,),
     "order": (_rows, _order),
+    "discount": (_rows, lambda _: {"discount": "log"}),
+    "windows": (_windows,),
+    "shop": (_shop,),
+    "near-duplicates": (_near_duplicates,),
+    "budgets": (_budgets,),
     "allowance": (_rows, _allowance),
     "coverage": (_coverage,),
     "coverage-rows": (_coverage, _rows),
