@@ -33,7 +33,8 @@ class Lender {
 template <class Value>
 Value field(nb::handle tuple, int place) {
   Value value{};
-  require(nb::try_cast(tuple[place], value), "a field of a Constraint or a Variant has the wrong type");
+  const nb::object given = tuple[place];
+  require(nb::try_cast(given, value), "a field of a Constraint or a Variant has the wrong type");
   return value;
 }
 

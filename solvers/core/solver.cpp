@@ -27,6 +27,15 @@ double heuristicWork(const Program& program) { return kLeastWork + 100.0 * progr
 
 Effort forHeuristic(const Program& program, Effort effort) { return effort.atLeast(heuristicWork(program)); }
 
+// Whether each row but the budget bans all its items, or pins them all.
+bool onlyFixes(const Program& program) {
+  for (RowId id{1}; id < program.rowCount(); ++id) {
+    const double limit = program.rows[id].limit;
+    if (limit != 0 && limit != -count(program.entries(id))) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Solver& Solver::helper() {
@@ -71,8 +80,10 @@ List Solver::offerFill(const FillOptions& options, Effort effort) {
 }
 
 void Solver::repair(const List& list, std::span<const double> promise, Effort effort) {
-  if (incumbent_.settled() || effort.over()) return;
-  Tabu(*program_, list, promise, effort).search(incumbent_, effort.atMost(heuristicWork(*program_)), kHeuristicPatience);
+  if (incumbent_.settled()) return;
+  Tabu tabu(*program_, list, promise, effort);
+  // Exactly this much, so that the exact method can be sure of the heuristics' lists.
+  tabu.search(incumbent_, effort.unlimited().atMost(heuristicWork(*program_)), kHeuristicPatience);
 }
 
 void Solver::greedy(Effort effort) {
@@ -91,7 +102,7 @@ void Solver::greedy(Effort effort) {
 void Solver::lagrangian(Tree& tree, Effort effort) {
   effort = forHeuristic(*program_, effort);
   tree.reset(*program_, incumbent_, effort);
-  tree.solveRoot(effort.share(0.5));
+  tree.solveRoot(forHeuristic(*program_, effort.share(0.5)));
   if (incumbent_.settled()) return;
   const std::vector<double> promise = tree.promise();
   const List list = offerFill({.preference = promise}, effort);
@@ -185,15 +196,16 @@ Solution Solver::solve(const Program& program, const Task& task, Effort effort) 
   } else if (task.method == Method::Greedy) {
     boundByBestItems();
     greedy(effort);
-    // The relaxation may show that there was no list to find.
-    if (!incumbent_.found()) {
-      tree_.reset(program, incumbent_, effort);
-      tree_.solveRoot(forHeuristic(program, effort));
-    }
   } else {
     lagrangian(tree_, effort);
     multiplier_ = std::max(tree_.root().price(kBudgetRow), 0.0);
     if (!incumbent_.found() && !incumbent_.settled()) greedy(effort);
+  }
+  if (task.method != Method::Exact && !incumbent_.found() && !incumbent_.settled()) {
+    // The relaxation may show that there was no list to find, and beside pins and bans a budget is decided at once.
+    const Effort brief = effort.unlimited().atMost(heuristicWork(program));
+    tree_.reset(program, incumbent_, brief);
+    if (tree_.solveRoot(brief) && onlyFixes(program)) tree_.search(brief);
   }
   const std::optional list = incumbent_.found() ? std::optional(incumbent_.list()) : std::nullopt;
   Solution solution = conclude(program, recheck(), list, incumbent_.bound());

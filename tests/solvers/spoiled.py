@@ -87,7 +87,7 @@ def requests(rng, seed):
     items = spoiled(rng, _core.columns(outcomes)[1])
     engine.examine(users, outcomes, limits)
     _core.solve(engine.programs(users, outcomes), METHODS[0], limits)
-    engine.adopt(users, outcomes, items, [np.inf] * 4, rng.random() < 0.5)
+    engine.adopt(users, outcomes, items, [np.inf] * 4, bool(rng.integers(2)))
 
 
 def others(rng, _):

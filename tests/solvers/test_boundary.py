@@ -40,8 +40,8 @@ def test_running_out_of_memory_is_an_exception_and_the_next_solve_works():
         "large = curiopt.Problem(*np.random.default_rng(0).random((2, 2_000_000)), 10, 1)\n"
         "curiopt.solve(small := curiopt.Problem([3, 2, 1], [2, 1, 0], 1, 1))\n"
         "used = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()\n"
-        "resource.setrlimit(resource.RLIMIT_AS, (used + 50_000_000, -1))\n"
+        "resource.setrlimit(resource.RLIMIT_AS, (used + 50_000_000,) * 2)\n"
         "try: curiopt.solve(large)\n"
         "except MemoryError: print(curiopt.solve(small).objective)"
     )
-    assert ended.stdout == "2.0\n"
+    assert (ended.stdout, ended.stderr) == ("2.0\n", "")

@@ -12,7 +12,7 @@ from curiopt_solvers.families import FEEDS, generate
 from tests.solvers import mixes
 from tests.solvers.pages import page
 
-LIMITS = [{"work_limit": 0}, {"time_limit": 0}, {"work_limit": 0.002}, {"work_limit": 0.01}]
+LIMITS = [{"work_limit": 1e-12}, {"time_limit": 1e-12}, {"work_limit": 0.002}, {"work_limit": 0.01}]
 
 
 @pytest.mark.parametrize("solver", ["exact", "lagrangian", "greedy"])

@@ -60,7 +60,7 @@ def test_no_list_and_no_proof_is_unknown(solver, rules):
     assert math.isnan(solution.objective) and math.isfinite(solution.bound)
 
 
-@pytest.mark.parametrize("work_limit", [0, 0.003, 0.03])
+@pytest.mark.parametrize("work_limit", [1e-12, 0.003, 0.03])
 def test_auto_is_never_worse_than_either(work_limit):
     problems = [*generate("budgets", n=120, k=12, count=6), *generate("calibration", n=120, k=12, count=6)]
     auto = curiopt.solve_batch(problems, work_limit=work_limit)
