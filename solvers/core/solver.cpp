@@ -80,7 +80,7 @@ List Solver::offerFill(const FillOptions& options, Effort effort) {
 }
 
 void Solver::repair(const List& list, std::span<const double> promise, Effort effort) {
-  if (incumbent_.settled()) return;
+  if (incumbent_.settled() || isOverdue(effort)) return;
   Tabu tabu(*program_, list, promise, effort);
   // Exactly this much, so that the exact method can be sure of the heuristics' lists.
   tabu.search(incumbent_, effort.unlimited().atMost(heuristicWork(*program_)), kHeuristicPatience);
@@ -107,6 +107,12 @@ void Solver::lagrangian(Tree& tree, Effort effort) {
   const std::vector<double> promise = tree.promise();
   const List list = offerFill({.preference = promise}, effort);
   repair(list, promise, effort);
+}
+
+double Solver::consult(const Program& simpler, const Task& task, Effort effort) {
+  const Solution solution = helper().solve(simpler, task, effort.share(0.25).atMost(4 * heuristicWork(simpler)));
+  if (solution.found()) incumbent_.offer(solution.list, effort);
+  return solution.bound;
 }
 
 void Solver::turnOfTree(Effort effort) {
@@ -137,13 +143,12 @@ void Solver::exact(const Task& task, Effort effort) {
   }
   if (incumbent_.settled()) return;
 
-  if (program.vectors && !incumbent_.found() && std::ranges::any_of(program.rows, [&](const Row& row) { return program.isHard(row) && !program.isOff(row); })) {
+  const auto binds = [&](const Row& row) { return program.isHard(row) && !program.isOff(row); };
+  if (program.vectors && !incumbent_.found() && std::ranges::any_of(program.rows, binds)) {
     // Whether there is a list is a linear question, and far quicker to settle as one.
     Program linear = program;
     linear.vectors.reset();
-    const Solution any = helper().solve(linear, {.anyList = true}, effort.share(0.25).atMost(kFirstTurn));
-    if (any.found()) incumbent_.offer(any.list, effort);
-    if (any.status == Status::Infeasible) return incumbent_.lowerBound(-kInfinity);
+    if (consult(linear, {.anyList = true}, effort) == -kInfinity) return incumbent_.lowerBound(-kInfinity);
   }
   const Effort withoutList = effort.share(task.shareWithoutList);
   const double begun = effort.work();
@@ -155,6 +160,8 @@ void Solver::exact(const Task& task, Effort effort) {
   turnOfTree(nextTurn(turn));
   if (incumbent_.settled()) return;
 
+  // Where few items share a tag, the best list has no such pair, which the quadratic bound is slow to see.
+  if (program.vectors && program.vectors->width == 0) incumbent_.lowerBound(consult(program.withPairsAsPenalties(), {}, effort));
   boundByBestItems();
   const List filled = offerFill({}, forHeuristic(program, effort));
   tree_.strengthen(effort);
@@ -163,8 +170,8 @@ void Solver::exact(const Task& task, Effort effort) {
     const bool isLong = effort.work() - begun > kLongWork;
     if (reserved > 0 && (isLong || effort.left() < reserved + kLeastWork || allowed().over())) {
       reserved = 0;
-      greedy(effort);
-      lagrangian(helper().tree_, effort);
+      if (!isOverdue(effort)) greedy(effort);
+      if (!isOverdue(effort)) lagrangian(helper().tree_, effort);
     }
     if (allowed().over() || (isLong && incumbent_.gap() < task.goodGap)) return;
     const double before = incumbent_.objective();

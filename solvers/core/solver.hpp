@@ -2,7 +2,7 @@
 //
 // The exact method is the tree search, which nearly always ends within its first turn. If it does not, it takes
 // turns of growing length with the tabu search, after the two heuristics have given their lists. So at any limit its
-// list is no worse than theirs, or than a greedy fill.
+// list is no worse than a greedy fill, and at any limit on work no worse than theirs.
 #pragma once
 
 #include <memory>
@@ -37,6 +37,10 @@ class Solver {
 
  private:
   void exact(const Task& task, Effort effort);
+  // Briefly solves a program on the same items, offers its list, and returns its bound.
+  double consult(const Program& simpler, const Task& task, Effort effort);
+  // Past a deadline, only the lack of a list is worth more time.
+  [[nodiscard]] bool isOverdue(Effort effort) const { return incumbent_.found() && effort.late(); }
   void turnOfTree(Effort effort);
   // A short tabu search, which starts from this list however short or invalid.
   void repair(const List& list, std::span<const double> promise, Effort effort);

@@ -134,6 +134,7 @@ void Writer::addRows(ProgramWriter& writer, const Constraint& constraint) {
 }
 
 void Writer::addTags(Vectors& vectors, const Embedding& embedding, std::vector<std::vector<Vectors::Entry>>& sparse) {
+  require(ofUser(embedding.scales, 1) >= 0, "its scales must be at least 0");
   number(*embedding.tags);
   std::vector<int> tags(size_);
   for (const Member& member : members_) ++tags[member.item];

@@ -81,6 +81,9 @@ class Effort {
     return (meter_->seconds() >= limits_.seconds || work() >= limits_.work) && work() >= granted_;
   }
 
+  // Whether the time is up, whatever has been granted.
+  [[nodiscard]] bool late() const { return meter_->seconds() >= limits_.seconds; }
+
   // About how much work is left.
   [[nodiscard]] double left() const {
     return std::max(

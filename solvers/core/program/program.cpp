@@ -1,6 +1,7 @@
 #include "program/program.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 #include <stdexcept>
@@ -24,12 +25,16 @@ bool usable(const std::vector<double>& numbers) {
 void refuse(const char* message) { throw std::invalid_argument(message); }
 
 double Row::costOf(double excess) const {
-  double units = excess, relief = decay;
-  for (double left = excess; left > 0 && relief > 0; left -= 1) {
-    units -= relief * std::min(left, 1.0);
-    relief *= decay;
+  if (decay == 0) return penalty * excess;
+  // The sum of the first so many powers of the decay, by doubling. It needs no division, and no library's pow.
+  const auto whole = static_cast<unsigned>(excess);
+  double relief = 0, power = 1;
+  for (int bit = static_cast<int>(std::bit_width(whole)) - 1; bit >= 0; --bit) {
+    relief += power * relief;
+    power *= power;
+    if ((whole >> bit & 1U) != 0) relief += power *= decay;
   }
-  return penalty * units;
+  return penalty * (excess - relief - power * decay * (excess - whole));
 }
 
 bool Program::hasOrder() const {
@@ -60,6 +65,24 @@ Program Program::withoutObjective() const {
   for (Row& row : result.rows) {
     if (row.penalty < kInfinity) row.penalty = 0;
   }
+  return result;
+}
+
+Program Program::withPairsAsPenalties() const {
+  std::vector<std::vector<Entry>> members(vectors->axes);
+  std::vector<double> least(vectors->axes, kInfinity);
+  for (Item item{0}; item < n(); ++item) {
+    for (const auto [axis, value] : vectors->sparseOf(item)) {
+      members[axis].push_back({item, 1});
+      least[axis] = std::min(least[axis], value);
+    }
+  }
+  ProgramWriter writer(*this);
+  for (int axis = 0; axis < vectors->axes; ++axis) {
+    if (count(members[axis]) > 1) writer.add({.limit = 1, .penalty = 2 * least[axis] * least[axis] * (1 - 1e-12)}, members[axis]);
+  }
+  Program result = writer.finish();
+  result.vectors.reset();
   return result;
 }
 
@@ -123,6 +146,8 @@ ProgramWriter::ProgramWriter(Program program, std::span<const double> weights, d
   matrix_->rowStarts.push_back(count(weights));
   matrix_->shapes.push_back(shapeOf(matrix_->entries));
 }
+
+ProgramWriter::ProgramWriter(const Program& program) : program_(program), matrix_(std::make_shared<Matrix>(*program.matrix)) {}
 
 int ProgramWriter::rankSet(std::span<const int> ranks) {
   RankSet set{std::vector<char>(program_.k)};

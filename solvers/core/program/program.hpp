@@ -134,6 +134,8 @@ struct Program {
   void sort(List& list) const;
   // The same rules with no objective. Lists keep their order.
   [[nodiscard]] Program withoutObjective() const;
+  // For vectors of tags alone: each repeat of a tag costs as much as its cheapest pair, so no list is worth less.
+  [[nodiscard]] Program withPairsAsPenalties() const;
   // The same program on these items alone, numbered in the order given, which must be rising.
   // After them come so many wildcards, each as good in every row as any other item.
   [[nodiscard]] Program restrictedTo(std::span<const Item> items, int wildcards = 0) const;
@@ -144,6 +146,8 @@ class ProgramWriter {
  public:
   // The program has its k and its objective. `weights` has one for each item, or none.
   ProgramWriter(Program program, std::span<const double> weights, double budget);
+  // To add rows to a copy.
+  explicit ProgramWriter(const Program& program);
 
   // The number of a set of ranks, for `Row::ranks`. Those past the end of the list hold no item.
   int rankSet(std::span<const int> ranks);

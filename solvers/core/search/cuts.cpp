@@ -113,6 +113,7 @@ std::vector<Cut> Cuts::separate(std::span<const Entry> solution, std::span<const
     const int capacity = (k + graph.window - 1) / graph.window;
     std::vector<char> covered(program_->n());
     for (const auto [seed, share] : sorted) {
+      if (effort.over()) return cuts;
       if (covered[seed] != 0 || (capacity == 1 && share > 1 - kLeastViolation) || count(cuts) >= kMostCuts) continue;
       // `common` holds the items that clash with every member so far.
       Bits common = clashesOf(graph, seed, effort);
