@@ -180,7 +180,6 @@ void Solver::exact(const Task& task, Effort effort) {
       tabu.emplace(program, start, tree_.promise(), effort);
     }
     tabu->search(incumbent_, nextTurn(withKnapsack_ ? kLeastWork : tabuShare * turn), std::numeric_limits<int>::max());
-    TRACE("%.0f tabu %.6f -> %.6f bound %.6f", effort.work(), before, incumbent_.objective(), incumbent_.bound());
     // Its share follows its success, and the gap that is left for it to close.
     const bool farOff = tree_.isBranching() && incumbent_.gap() > kWideGap;
     const bool useful = incumbent_.objective() > before || !incumbent_.found() || farOff;
@@ -216,7 +215,6 @@ Solution Solver::solve(const Program& program, const Task& task, Effort effort) 
   }
   const std::optional list = incumbent_.found() ? std::optional(incumbent_.list()) : std::nullopt;
   Solution solution = conclude(program, recheck(), list, incumbent_.bound());
-  TRACE("%.0f END %.6f %.6f", effort.work(), solution.objective, solution.bound);
   solution.multiplier = multiplier_;
   return solution;
 }

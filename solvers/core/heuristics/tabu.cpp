@@ -301,9 +301,16 @@ void Tabu::apply(const Move& move) {
     stillUntil_[list_[move.rank]] = moves_ + 1 + random_.below(3);
   }
   // Exchanges that cost nothing keep the order moving, so that other items come to fit.
-  for (int step = 0; step < 4 && ordered_ && program_.discount.empty(); ++step) {
-    const Rank first{random_.below(program_.k)}, second{random_.below(program_.k)};
-    if (first != second && exchange(first, second) > 1e-9 * std::abs(move.gain)) exchange(first, second);
+  for (int step = 0; step < 8 && ordered_ && program_.discount.empty(); ++step) {
+    const int one = random_.below(program_.k), other = std::clamp(one - kRanksAMove / 2 + random_.below(kRanksAMove), 0, program_.k - 1);
+    const int first = std::min(one, other), last = std::max(one, other);
+    // Every other one reverses the whole run between, within which a window sees no change.
+    const auto change = [&, pairs = step % 2 == 1 ? 1 : (last - first + 1) / 2] {
+      double charged = 0;
+      for (int pair = 0; pair < pairs && first < last; ++pair) charged += exchange(Rank{first + pair}, Rank{last - pair});
+      return charged;
+    };
+    if (change() > 1e-9 * std::abs(move.gain)) change();
   }
   ++moves_;
 }

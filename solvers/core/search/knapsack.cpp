@@ -246,7 +246,6 @@ bool Knapsack::search(Effort effort) {
     setLimits(front, other);
     extend(front, step, item);
     ++decided;
-    TRACE("%.0f  dp %d side %d loss %.3g gap %.3g fronts %d %d surplus %d..%d", effort.work(), decided, side, loss, gap(), fronts_[0].size, fronts_[1].size, front.lowest, front.highest());
   }
   incumbent.lowerBound(std::max(incumbent.objective(), unresolved_) + rounding_ + decided * tolerance_);
   return false;

@@ -102,7 +102,6 @@ Tree::Bounded Tree::relax(Relaxation& relaxation, const Columns& columns, double
     } else if (state == State::Infeasible && relaxation.provesInfeasible(effort)) {
       return {-kInfinity, State::CutOff};
     } else if (state == State::Paused || std::exchange(restarted, true)) {
-      if (state != State::Paused) TRACE("failed state %d rows %d", (int)state, relaxation.rows());
       return {relaxation.bound(effort), state == State::Paused ? state : State::Failed};
     } else {
       relaxation.start();
@@ -115,7 +114,6 @@ bool Tree::solveRoot(Effort effort) {
     const auto [bound, state] = relax(*root_, formulation_.all(), -kInfinity, effort);
     rootBound_ = bound;
     incumbent_->lowerBound(attainable(bound));
-    TRACE("%.0f root layout %d cells %d rows %d bound %.6f state %d inc %.6f", effort.work(), (int)formulation_.layout(), root_->binaries(), root_->rows(), bound, (int)state, incumbent_->objective());
     if (state == State::Paused) return false;
     rootSolved_ = true;
     if (state != State::Solved) break;
@@ -175,7 +173,6 @@ void Tree::beginPass(Effort effort) {
   core_->restrict(*root_, kept_, taken_);
   effort.spend(300 + 4 * count(cells) + root_->rows() * (40 + count(kept_) + root_->rows()));
   waiting_.clear();
-  TRACE("%.0f pass thr %.6f cells %d taken %d lastnodes %d inc %.6f bound %.6f misj %d", effort.work(), threshold_, count(kept_), count(taken_), (int)nodes_, incumbent_->objective(), incumbent_->bound(), misjudged_);
   nodeBound_ = incumbent_->bound();
   nodes_ = 0;
   blindBranches_ = 0;
@@ -271,7 +268,6 @@ std::optional<Branch> Tree::offerSolution(double gap, Effort effort) {
       const bool decided = placement_.offerBest(*program_, list_, *incumbent_, effort.atMost(placementWork_));
       leaveOut(std::min(nodeBound_, incumbent_->cutoff()));
       misjudge(decided);
-      if (misjudged_ < 40 || misjudged_ % 500 == 0) TRACE("%.0f  set %d decided %d node %.6f inc %.6f rows %d nodes %d", effort.work(), misjudged_, decided, nodeBound_, incumbent_->objective(), core_->rows(), (int)nodes_);
       if (!incumbent_->found() && !std::exchange(pinsTried_, true)) tryPins(effort);
       if (decided) return std::nullopt;
       undecided_ = list_;
@@ -318,7 +314,6 @@ Tree::Step Tree::descend(const Branch& branch, Effort effort) {
   const std::size_t before = core_->savedBytes();
   core_->save();
   effort.spend(200 + 0.03 * static_cast<double>(core_->savedBytes() - before));
-  if (std::getenv("BR")) TRACE("%*s node %.7f thr %.7f item %d var %d val %.0f up %d", count(waiting_), "", nodeBound_, threshold(), (int)branch.item, branch.variable, branch.value, branch.aboveFirst);
   waiting_.push_back({nodeBound_, branch});
   return enter(branch, branch.aboveFirst, effort) ? Step::Branched : Step::Closed;
 }
