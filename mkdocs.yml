@@ -36,3 +36,4 @@ plugins:
             show_root_heading: true
             show_source: false
             separate_signature: true
+            show_signature_annotations: true

@@ -40,12 +40,7 @@ _LOG = re.compile(r"log-[0-9a-f]{32}")
 
 @dataclass(frozen=True, eq=False)
 class PartitionedModel:
-    """A fitted curiosity model in a folder. Get one from `fit` or `load`, and pass it to `rerank`.
-
-    Attributes
-    ----------
-    folder : pathlib.Path
-    """
+    """A fitted curiosity model in a `folder`. Get one from `fit` or `load`, and pass it to `rerank`."""
 
     folder: Path
     _log: Partitions
@@ -53,16 +48,7 @@ class PartitionedModel:
 
     @classmethod
     def load(cls, folder: PathLike) -> Self:
-        """Open a folder written by `fit`. Only its index is read.
-
-        Parameters
-        ----------
-        folder : path
-
-        Returns
-        -------
-        PartitionedModel
-        """
+        """Open a folder written by `fit`. Only its index is read."""
         place = Path(folder).resolve()
         if not (place / _INDEX).is_file():
             raise InputError(
@@ -92,17 +78,7 @@ class PartitionedModel:
         return coverage.shares(self._tally)
 
     def profiles(self, *, client: tasks.Client) -> pd.DataFrame:
-        """Each user's curve, worked out by the workers.
-
-        Parameters
-        ----------
-        client : distributed.Client
-
-        Returns
-        -------
-        pandas.DataFrame
-            As from `CuriosityModel.profiles`.
-        """
+        """As `CuriosityModel.profiles`, worked out by the workers of a `distributed.Client`."""
         calls = [(self, partition) for partition in range(self.partitions)]
         parts = [part for part in tasks.run(client, "Profiles", _profiles, calls) if part is not None]
         return in_id_order(pd.concat(parts))

@@ -130,16 +130,12 @@ def read_items(
     header: Sequence[str] | None = None,
     sheet: str | None = None,
 ) -> pd.DataFrame:
-    """Read an item table, in any format of `read_events`.
+    """Read an item table. Formats, and the arguments not listed here, are as in `read_events`.
 
     Parameters
     ----------
-    path, item_column, artist_column, tags_column, tag_separator
-        As in `read_events`.
     columns : iterable of str, optional
         The further columns to keep, where the file has them. By default all are kept.
-    encoding, delimiter, decimal, quotes, header, sheet
-        As in `read_events`.
 
     Returns
     -------
@@ -180,12 +176,10 @@ def read_candidates(
     header: Sequence[str] | None = None,
     sheet: str | None = None,
 ) -> pd.DataFrame:
-    """Read candidates, in any format of `read_events` or as a TREC run.
+    """Read candidates, which may be a TREC run. Other formats and arguments are as in `read_events`.
 
     Parameters
     ----------
-    path, user_column, item_column, artist_column, tags_column, tag_separator, where, exclude_items
-        As in `read_events`.
     score_column : str, optional
         The scores' column, where its name is not a usual one. A score of -inf, which masks a candidate, is
         kept. Any other score that is not a finite number is an error.
@@ -194,8 +188,6 @@ def read_candidates(
         `score_column` such as distance or rank is refused without True or False.
     columns : iterable of str, optional
         The further columns to keep, where the file has them. By default all are kept.
-    encoding, delimiter, decimal, quotes, header, sheet
-        As in `read_events`.
 
     Returns
     -------

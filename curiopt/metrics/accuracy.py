@@ -49,17 +49,7 @@ def precision(lists: Table, test: Events, *, k: int, grade: str | None = None) -
 def recall(lists: Table, test: Events, *, k: int, grade: str | None = None) -> "pd.Series[float]":
     """Recall@K: the share of a user's distinct test items that are among their first k.
 
-    With one test item for each user, its mean is the hit rate.
-
-    Parameters
-    ----------
-    lists, test, k, grade
-        As in `precision`.
-
-    Returns
-    -------
-    pandas.Series
-        A value for each user of `test`.
+    With one test item for each user, its mean is the hit rate. Arguments and result are as in `precision`.
 
     Examples
     --------
@@ -74,17 +64,8 @@ def recall(lists: Table, test: Events, *, k: int, grade: str | None = None) -> "
 def average_precision(lists: Table, test: Events, *, k: int, grade: str | None = None) -> "pd.Series[float]":
     """AP@K: the sum of the precision at each hit's rank, over the number of test items. Its mean is MAP.
 
-    This is trec_eval's `map_cut`. Some libraries divide by at most k, and so give larger values.
-
-    Parameters
-    ----------
-    lists, test, k, grade
-        As in `precision`.
-
-    Returns
-    -------
-    pandas.Series
-        A value for each user of `test`.
+    This is trec_eval's `map_cut`. Some libraries divide by at most k, and so give larger values. Arguments and
+    result are as in `precision`.
 
     Examples
     --------
@@ -99,15 +80,7 @@ def average_precision(lists: Table, test: Events, *, k: int, grade: str | None =
 def reciprocal_rank(lists: Table, test: Events, *, k: int, grade: str | None = None) -> "pd.Series[float]":
     """RR@K: one over the rank of the first hit, or 0 without one. Its mean is MRR.
 
-    Parameters
-    ----------
-    lists, test, k, grade
-        As in `precision`.
-
-    Returns
-    -------
-    pandas.Series
-        A value for each user of `test`.
+    Arguments and result are as in `precision`.
 
     Examples
     --------
@@ -122,17 +95,7 @@ def reciprocal_rank(lists: Table, test: Events, *, k: int, grade: str | None = N
 def ndcg(lists: Table, test: Events, *, k: int, grade: str | None = None) -> "pd.Series[float]":
     """nDCG@K: the sum of ``grade / log2(1 + rank)`` over hits, over that of the best possible list.
 
-    Without `grade`, each hit's is 1.
-
-    Parameters
-    ----------
-    lists, test, k, grade
-        As in `precision`.
-
-    Returns
-    -------
-    pandas.Series
-        A value for each user of `test`.
+    Without `grade`, each hit's is 1. Arguments and result are as in `precision`.
 
     References
     ----------
@@ -153,19 +116,8 @@ def serendipity(
 ) -> "pd.Series[float]":
     """Srdp@N: hits outside the `expected` most popular items, over k.
 
-    Parameters
-    ----------
-    lists, test, k, grade
-        As in `precision`.
-    training : table
-        The earlier events. Popularity is the number of users who have an item in it.
-    expected : int, default 100
-        How many of the most popular items earn nothing.
-
-    Returns
-    -------
-    pandas.Series
-        A value for each user of `test`.
+    Popularity is the number of users who have an item in `training`, the earlier events. The other arguments and
+    the result are as in `precision`.
 
     References
     ----------

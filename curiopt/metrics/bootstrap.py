@@ -37,7 +37,6 @@ def paired_bootstrap(
     Parameters
     ----------
     values, baseline : array_like
-        A value for each user.
     level : float, default 0.95
         The interval's confidence.
     resamples : int, default 2000

@@ -63,15 +63,7 @@ def group_coverage(
 ) -> "pd.Series[float]":
     """The number of distinct groups in each list.
 
-    Parameters
-    ----------
-    lists, items, column, k
-        As in `intra_list_diversity`, with a column of groups.
-
-    Returns
-    -------
-    pandas.Series
-        A value for each user of `lists`.
+    Arguments and result are as in `intra_list_diversity`, with a column of groups.
 
     Examples
     --------

@@ -55,15 +55,7 @@ def novelty_fitness(lists: Table, profiles: Table) -> "pd.Series[float]":
 def inter_user_similarity(lists: Table, *, k: int) -> float:
     """IUS: the items that two lists share, over k, averaged over all pairs of users.
 
-    Parameters
-    ----------
-    lists, k
-        As in `precision`.
-
-    Returns
-    -------
-    float
-        NaN with fewer than two lists. It takes one pass over them.
+    It is NaN with fewer than two lists, and takes one pass over them. `lists` and `k` are as in `precision`.
 
     References
     ----------
@@ -81,16 +73,7 @@ def inter_user_similarity(lists: Table, *, k: int) -> float:
 def catalogue_coverage(lists: Table, training: Events) -> float:
     """The share of the items of `training` that are in at least one list.
 
-    Parameters
-    ----------
-    lists : table
-        Has item_id. Every row counts.
-    training : table
-        The earlier events, with user_id and item_id.
-
-    Returns
-    -------
-    float
+    `lists` needs only item_id. It and `training` are otherwise as in `new_share`.
 
     Examples
     --------

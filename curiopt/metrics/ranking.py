@@ -39,17 +39,7 @@ class _Contest:
 def short_head(training: Events, *, head: float = 1 / 3) -> pd.Index:
     """The fewest most popular items that hold the share `head` of all (user, item) pairs.
 
-    Parameters
-    ----------
-    training : table
-        Has user_id and item_id.
-    head : float, default 1/3
-        The share of the pairs.
-
-    Returns
-    -------
-    pandas.Index
-        Item ids, the most popular first.
+    `training` has user_id and item_id. The result holds item ids, the most popular first.
 
     References
     ----------
@@ -137,16 +127,12 @@ def auc(
 
     Parameters
     ----------
-    model : recommender
-        Fitted on `training`, with a `score` method.
-    training, test : table
-        The two parts of a split.
+    model, training, test, seed
+        As in `sampled_recall`.
     liked : float, optional
         The least rating of a liked item.
     samples : int, optional
         Draw this many negatives for each user, in place of all.
-    seed : int, default 0
-        Of the samples.
 
     Returns
     -------
@@ -172,20 +158,9 @@ def sauc(
 ) -> "pd.Series[float]":
     """SAUC (Eq. 5): `auc` with each pair weighted by ``Pop(j) ** alpha``, where j is the negative.
 
-    Pop(j) is proportional to the number of users who have j in `training`, scaled so that the weights
-    average 1 over the catalogue. A user with no negatives gets NaN.
-
-    Parameters
-    ----------
-    model, training, test, liked, samples, seed
-        As in `auc`.
-    alpha : float, default 0.5
-        The power of popularity. At 0 this is `auc`.
-
-    Returns
-    -------
-    pandas.Series
-        A value for each user of `test`.
+    Pop(j) is proportional to the number of users who have j in `training`, scaled so that the weights average 1
+    over the catalogue. A user with no negatives gets NaN. At ``alpha=0`` this is `auc`, whose other arguments and
+    result it has.
 
     References
     ----------

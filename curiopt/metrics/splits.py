@@ -79,20 +79,9 @@ def split_by_time(events: Events, *, test: float = 0.2, at: object = None) -> Sp
 def split_within_users(events: Events, *, test: float = 0.2) -> Split:
     """A cut for each user: the last share `test` of their own events, rounded down.
 
-    Use it where few users are active on both sides of any one date. One user's training events may be
-    later than another's test events, so figures from it are more hopeful than those of `split_by_time`.
-
-    Parameters
-    ----------
-    events : table
-        Has user_id, item_id and timestamp.
-    test : float, default 0.2
-        The share of each user's events to test on.
-
-    Returns
-    -------
-    Split
-        The masks `training` and `test` over the rows of `events`, and a `label`.
+    Use it where few users are active on both sides of any one date. One user's training events may be later than
+    another's test events, so figures from it are more hopeful than those of `split_by_time`. `events` and the
+    result are as in `split_by_time`.
     """
     log = as_log(events)
     later = _last_events(log, np.floor(np.bincount(log.user) * share(test, "test") + 1e-9).astype(np.intp))
@@ -109,18 +98,7 @@ def split_leave_last_out(events: Events, *, last: int = 1) -> Split:
 
     Events at the same instant as one of those are test events too, so the order of the rows decides nothing. A
     user who would keep no training event is not tested. The caveat of `split_within_users` holds here too.
-
-    Parameters
-    ----------
-    events : table
-        Has user_id, item_id and timestamp.
-    last : int, default 1
-        How many of each user's events to test on.
-
-    Returns
-    -------
-    Split
-        The masks `training` and `test` over the rows of `events`, and a `label`.
+    `events` and the result are as in `split_by_time`.
 
     Examples
     --------
@@ -141,12 +119,7 @@ def split_leave_last_out(events: Events, *, last: int = 1) -> Split:
 def window_runs(events: Events, *, windows: int = 10) -> list[WindowRun]:
     """Zhao and Lee's protocol (section 5.1): equal windows in time order, a run for each three in a row.
 
-    Parameters
-    ----------
-    events : table
-        Has user_id, item_id and timestamp.
-    windows : int, default 10
-        How many windows to cut.
+    `events` is as in `split_by_time`, and is cut into so many `windows`.
 
     Returns
     -------
@@ -215,24 +188,8 @@ def split_probe(events: Events, *, probe: float = 0.014, liked: float | None = N
 def split_liked(events: Events, *, test: float = 0.2, liked: float | None = None, seed: int = 0) -> Split:
     """Lu et al.'s second protocol, for Srdp@N: a random share of each user's liked items, rounded down.
 
-    An item is liked if its rating is `liked` or more; without `liked`, every item is. All of a user's events
-    on one item go to the same side.
-
-    Parameters
-    ----------
-    events : table
-        Has user_id and item_id, and rating if `liked` is given.
-    test : float, default 0.2
-        The share of each user's liked items to test on.
-    liked : float, optional
-        The least rating of a liked item.
-    seed : int, default 0
-        Of the random draw.
-
-    Returns
-    -------
-    Split
-        The masks `training` and `test` over the rows of `events`, and a `label`.
+    An item is liked if its rating is `liked` or more; without `liked`, every item is. All of a user's events on
+    one item go to the same side. The share is `test`. The other arguments and the result are as in `split_probe`.
 
     References
     ----------

@@ -49,14 +49,7 @@ class Model(ABC):
     def fit(self, events: Events) -> Self:
         """Learn from user_id, item_id [, timestamp] [, rating], forgetting any earlier fit.
 
-        Parameters
-        ----------
-        events : table
-            A pandas, Polars or Arrow table.
-
-        Returns
-        -------
-        The model itself.
+        `events` is a pandas, Polars or Arrow table. The model itself is returned.
         """
         self._check_options()
         log = as_log(events)
@@ -122,10 +115,6 @@ class Model(ABC):
         pairs : table
             user_id and item_id. An unknown user's scores are the items' popularity, and an unknown item gets
             the user's lowest score. A warning counts each kind.
-
-        Returns
-        -------
-        numpy.ndarray of float
         """
         seen = self._seen
         pairs = as_frame(pairs, "pairs")
@@ -165,23 +154,13 @@ class Model(ABC):
     def save(self, path: PathLike) -> None:
         """Write the fitted model to a file that `curiopt.models.load` reads.
 
-        A subclass of your own is refused, since the file holds no code to load it with.
-
-        Parameters
-        ----------
-        path : str or path
-            Any old file there stays whole until the new one is.
+        A subclass of your own is refused, since the file holds no code to load it with. Any old file there stays
+        whole until the new one is.
         """
         write_archive(path, {"recommender": self.to_section()})
 
     def to_section(self) -> Section:
-        """The fitted model as the "recommender" section of a saved file.
-
-        Returns
-        -------
-        Section
-            Its settings and its arrays.
-        """
+        """The fitted model as the "recommender" section of a saved file."""
         self._check_loadable()
         seen = self._seen
         arrays = {"users": seen.users.ids, "items": seen.items.ids, "starts": seen.starts, "seen": seen.item}

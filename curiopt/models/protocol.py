@@ -21,49 +21,19 @@ class Recommender(Protocol):
     """
 
     def fit(self, events: Events) -> Self:
-        """Learn from user_id, item_id [, timestamp] [, rating], forgetting any earlier fit.
-
-        Parameters
-        ----------
-        events : pandas.DataFrame
-
-        Returns
-        -------
-        The recommender itself.
-        """
+        """Learn from user_id, item_id [, timestamp] [, rating], forgetting any earlier fit, and return itself."""
 
     def recommend(
         self, users: Iterable[Any] | None = None, *, n: int = 50, exclude_seen: bool = True
     ) -> pd.DataFrame:
         """Each user's `n` best items.
 
-        Parameters
-        ----------
-        users : iterable of ids, optional
-            By default, everyone in the log.
-        n : int, default 50
-        exclude_seen : bool, default True
-            Whether a user's past items are barred.
-
-        Returns
-        -------
-        pandas.DataFrame
-            user_id, item_id, score and rank (from 1). Rules and terms can read any further columns.
+        The result has user_id, item_id, score and rank (from 1). Rules and terms can read any further columns.
+        `users` are by default everyone in the log, and `exclude_seen` bars each user's past items.
         """
 
     def score(self, pairs: pd.DataFrame) -> NDArray[np.float64]:
-        """Score given pairs.
-
-        Parameters
-        ----------
-        pairs : pandas.DataFrame
-            user_id and item_id.
-
-        Returns
-        -------
-        numpy.ndarray
-            A score for each row.
-        """
+        """A score for each row of user_id and item_id."""
 
 
 @runtime_checkable

@@ -37,16 +37,8 @@ def _class_named(name: str) -> Any:
 def create(name: str, /, **options: Any) -> "Model":
     """Build the model called `name`, one of `NAMES`.
 
-    Parameters
-    ----------
-    name : str
-    **options
-        The arguments of its class. `curiosity`, a fitted CuriosityModel, may be passed with any name, and
-        reaches the models that use one.
-
-    Returns
-    -------
-    The model, not yet fitted.
+    It is not yet fitted. `options` are the arguments of its class. `curiosity`, a fitted CuriosityModel, may be
+    passed with any name, and reaches the models that use one.
 
     Examples
     --------
@@ -67,16 +59,7 @@ def create(name: str, /, **options: Any) -> "Model":
 
 
 def load(path: "PathLike") -> "Model":
-    """Read the recommender that `save` or `curiopt fit` wrote.
-
-    Parameters
-    ----------
-    path : str or path
-
-    Returns
-    -------
-    The fitted model.
-    """
+    """Read the recommender that `save` or `curiopt fit` wrote."""
     from curiopt.data.archive import read_section
 
     section = read_section(path, "recommender")

@@ -18,7 +18,7 @@ _SAMPLE_PER_CLUSTER = 200
 
 
 def derive_tags(events: Events, *, tags: int = 50, seed: int = 0) -> pd.DataFrame:
-    """An item table of item_id and tags, in which items that the same users choose share their tags.
+    """A table of item_id and tags for `CuriosityModel.fit`, in which items that the same users choose share tags.
 
     The directions of SPR's item factors are clustered twice by k-means: into `tags` narrow clusters, and
     into a fifth as many broad ones. Each item gets one tag of each kind, such as "broad-3|narrow-17".
@@ -31,11 +31,6 @@ def derive_tags(events: Events, *, tags: int = 50, seed: int = 0) -> pd.DataFram
     tags : int, default 50
         The number of narrow clusters.
     seed : int, default 0
-
-    Returns
-    -------
-    pandas.DataFrame
-        item_id and tags, for `CuriosityModel.fit`.
     """
     arguments.count(tags, "tags", 2, math.inf)
     model = SPR(factors=32, seed=seed).fit(events)

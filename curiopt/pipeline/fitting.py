@@ -95,20 +95,8 @@ def fit(
 ) -> Fitted:
     """Fit both models for these settings. What the settings need and cannot get is refused before training.
 
-    Parameters
-    ----------
-    log : Log
-    items : pandas.DataFrame or None
-    settings : Settings
-        Its `candidates` choose the recommender, and its rules and terms say which columns must exist.
-    curiosity : CuriosityModel
-        It is itself fitted.
-    recommender, derive_tags, seed
-        As in `recommend`, but a recommender's name goes in the settings.
-
-    Returns
-    -------
-    Fitted
+    The settings' `candidates` choose the recommender, and their rules and terms say which columns must exist.
+    `curiosity` is itself fitted. The rest is as in `recommend`, but a recommender's name goes in the settings.
     """
     source, timeless = settings.candidates, log.time is None
     curiosity = fit_curiosity(curiosity, log, items, derive_tags=derive_tags, seed=seed, need_times=False)

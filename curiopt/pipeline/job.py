@@ -158,22 +158,8 @@ def rerank_table(
 ) -> Recommendations:
     """The job of `curiopt rerank`. Novelty comes from a saved `model`, from a `log`, or with the candidates.
 
-    Parameters
-    ----------
-    candidates : pandas.DataFrame
-        user_id, item_id, score, and any columns that rules and terms read.
-    settings : Settings
-    solving : mapping
-        Any of solver, time_limit, work_limit, threads and gap.
-    log : Log, optional
-    outputs : Outputs, optional
-        Where to write. Without it, the lists are kept in the result.
-    model, items, curiosity, derive_tags, seed, at, shown, **options
-        As in `recommend`. The options win over the settings.
-
-    Returns
-    -------
-    Recommendations
+    `solving` has any of solver, time_limit, work_limit, threads and gap. Without `outputs`, the lists are kept in
+    the result. The rest is as in `recommend`: the options win over the settings.
     """
     if outputs is not None:
         outputs.check([model])

@@ -104,21 +104,7 @@ def propose(
 ) -> pd.DataFrame:
     """All users' candidates at once, none of them an `excluded` item.
 
-    Parameters
-    ----------
-    fitted : Fitted
-    source : mapping
-        Any of n, exclude_seen and past_items, in place of those that it was fitted with.
-    users : iterable of ids, optional
-        By default, everyone in the log.
-    excluded : sequence of ids, optional
-    seed : int, default 0
-        Of the draw of past items.
-
-    Returns
-    -------
-    pandas.DataFrame
-        user_id, item_id, score and rank.
+    `source` overrides the n, exclude_seen and past_items that the model was fitted with. `seed` draws past items.
     """
     proposer = Proposer(fitted, source, users=users, excluded=excluded, seed=seed)
     candidates = proposer(proposer.users)

@@ -53,12 +53,7 @@ class PPBRS(RankingMF):
     recent: int = 20
 
     def save(self, path: PathLike) -> None:
-        """Write the model with its curiosity model, which it asks for novelty whenever it scores.
-
-        Parameters
-        ----------
-        path : str or path
-        """
+        """Write the model with its curiosity model, which it asks for novelty whenever it scores."""
         section = self.to_section()
         write_archive(path, {"recommender": section, "curiosity": self._curiosity.to_section()})
 

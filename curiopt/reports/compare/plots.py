@@ -58,10 +58,6 @@ def plot_gap_against_time(results: Results, ax: Axes | None = None) -> Axes:
         The rows of `compare`, or the path of its results.csv.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
     """
     ax, rows = axis(ax), per_instance(results)
     labels, drawn = [], [np.empty((0, 2))]
@@ -94,20 +90,8 @@ def _notes(own: pd.DataFrame, seconds: float, gap: float) -> list[str]:
 def plot_performance_profile(results: Results, ax: Axes | None = None, *, gap: float | None = None) -> Axes:
     """Dolan and Moré's profile: the share of instances solved within a factor of the fastest solver's time.
 
-    Solved means proved; or, with `gap`, answered within that share of the best known objective.
-
-    Parameters
-    ----------
-    results : table or path
-        The rows of `compare`, or the path of its results.csv.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
-    gap : float, optional
-        The share of the best known objective that an answer may fall short by.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
+    Solved means proved; or, with `gap`, answered within that share of the best known objective. `results` and
+    `ax` are as in `plot_gap_against_time`.
 
     References
     ----------
@@ -134,16 +118,7 @@ def plot_performance_profile(results: Results, ax: Axes | None = None, *, gap: f
 def plot_time_against_n(results: Results, ax: Axes | None = None) -> Axes:
     """The median time at each number of items, with a bar from the 10th to the 90th percentile.
 
-    Parameters
-    ----------
-    results : table or path
-        The rows of `compare`, or the path of its results.csv.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
+    `results` and `ax` are as in `plot_gap_against_time`.
     """
     ax, rows = axis(ax), per_instance(results)
     rows = rows.assign(n=rows["n"].clip(lower=1))

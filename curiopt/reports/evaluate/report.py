@@ -45,10 +45,6 @@ def plot_precision(results: Table, ax: Axes | None = None) -> Axes:
         `Evaluation.results`, or its results.csv as read.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
     """
     results = as_frame(results, "results")
     ax, places = axis(ax), np.arange(len(results))
@@ -66,16 +62,7 @@ def plot_precision(results: Table, ax: Axes | None = None) -> Axes:
 def plot_trade_off(results: Table, ax: Axes | None = None) -> Axes:
     """Precision against novelty fitness. A line leads from each model by relevance to the same reranked.
 
-    Parameters
-    ----------
-    results : table
-        `Evaluation.results`, or its results.csv as read.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
+    `results` and `ax` are as in `plot_precision`.
     """
     ax, results = axis(ax), as_frame(results, "results")
     for place, (model, rows) in enumerate(results.groupby("model", sort=False)):
@@ -168,14 +155,7 @@ def add_tables(page: Page, results: pd.DataFrame, relaxed: pd.DataFrame) -> None
 def write_evaluation(evaluation: Evaluation, folder: PathLike, *, figures: Iterable[str] = ()) -> None:
     """Write report.html, changes.csv, results.csv, relaxed.csv and, if there are any, baselines.csv.
 
-    Parameters
-    ----------
-    evaluation : Evaluation
-        What `studies.evaluate` returned.
-    folder : path
-        Made if it is missing.
-    figures : iterable of {"pdf", "svg", "png"}, optional
-        Also write each plot as a file in these formats.
+    `evaluation` is what `studies.evaluate` returned. `folder` and `figures` are as in `write_comparison`.
     """
     results, (headline, *details) = evaluation.results, evaluation.conclusion
     page = Page(

@@ -138,10 +138,6 @@ def evaluate(
     seed : int, default 0
         Of training and of the bootstrap.
 
-    Returns
-    -------
-    Evaluation
-
     Examples
     --------
     >>> from curiopt.data import simulate

@@ -58,21 +58,11 @@ def _solve(model: Any, backend: str, options: dict[str, Any]) -> str | None:
 
 
 def relaxation(problem: Problem, time_limit: float | None = None) -> Relaxation | None:
-    """Solve the LP relaxation, or return None if it is infeasible or time runs out.
+    """Solve the LP relaxation, or return None if it is infeasible or `time_limit` seconds run out.
 
     The bound is recomputed from the duals, so it is true whatever the back end's tolerance: for any prices
     p >= 0, no selection is worth more than ``p @ limits`` plus the k largest of ``values - p @ rows``, and
     what any added columns can gain.
-
-    Parameters
-    ----------
-    problem : Problem
-    time_limit : float, optional
-        In seconds.
-
-    Returns
-    -------
-    Relaxation or None
 
     Examples
     --------

@@ -26,11 +26,6 @@ def export(problem: Problem, path: str | os.PathLike[str]) -> None:
 
     The program is always linear. Rules on order and a discount add the binary ``x<i>_<r>``, for item i at rank r.
     Allowances, penalties and the cost of pairs add ``e<j>``, the excess of row j.
-
-    Parameters
-    ----------
-    problem : Problem
-    path : str or path-like
     """
     export_system(formulate([problem]), path)
 
