@@ -1,6 +1,6 @@
 """What a worker needs beside a partition's candidates: the model, the item table, shown pages and histories."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -68,46 +68,38 @@ class Inputs:
     candidates: Partitions
     model: PartitionedModel | None
     at: object
-    items: Path | None = None
-    shown: Partitions | None = None
-    last_rows: Path | None = None
-    history: Partitions | Path | None = None
+    items: Path | None
+    shown: Partitions | None
+    last_rows: Path | None
+    history: Partitions | Path | None
 
     @classmethod
     def written(cls, split: Split, given: Given) -> "Inputs":
         """On the client: put the given tables beside the candidates, split alike where they are by user."""
-        inputs, folder, count = (
-            cls(split.partitions, given.model, given.at),
-            split.partitions.folder,
-            split.partitions.count,
-        )
+        folder, count = split.partitions.folder, split.partitions.count
+        items = shown = last_rows = None
+        history: Partitions | Path | None = None
         if given.items is not None:
             warn_of_absent(split.items, given.items)
-            write_table(given.items, path := folder / "items.parquet")
-            inputs = replace(inputs, items=path)
+            write_table(given.items, items := folder / "items.parquet")
         if given.shown is not None:
-            inputs = replace(inputs, shown=write_partitions(given.shown, folder, "shown.arrow", count)[0])
+            shown = write_partitions(given.shown, folder, "shown.arrow", count)[0]
             if split.items.shape[1] > 1:
                 wanted = (
                     encode(given.shown["item_id"], "shown: item_id")[1].codes(split.items["item_id"]) >= 0
                 )
-                write_table(split.items[wanted], path := folder / "last-rows.parquet")
-                inputs = replace(inputs, last_rows=path)
+                write_table(split.items[wanted], last_rows := folder / "last-rows.parquet")
         if isinstance(given.history, CuriosityModel):
-            given.history.save(path := folder / "history.curiopt")
-            inputs = replace(inputs, history=path)
+            given.history.save(history := folder / "history.curiopt")
         elif given.history is not None:
-            inputs = replace(
-                inputs, history=write_partitions(given.history, folder, "history.arrow", count)[0]
-            )
-        return inputs
+            history = write_partitions(given.history, folder, "history.arrow", count)[0]
+        return cls(split.partitions, given.model, given.at, items, shown, last_rows, history)
 
     def scorer(self, number: int, settings: Settings) -> Scorer:
         """What scores one partition's candidates, and gives them their items' columns."""
         if self.model is None:
-            return Scorer(
-                settings, None, items=None if self.items is None else read_whole(self.items).to_pandas()
-            )
+            items = None if self.items is None else read_whole(self.items).to_pandas()
+            return Scorer(settings, None, items=items)
         # The candidates' count is a multiple of the model's, so each partition lies within one of those.
         within = number * self.model.partitions // self.candidates.count
         return Scorer(settings, model_of(self.model, within), at=self.at)
@@ -121,7 +113,7 @@ class Inputs:
             own = self.history
             history = own.read(number) if isinstance(own, Partitions) else CuriosityModel.load(own)
         # The client gives these warnings once, for all partitions.
-        with tasks.silenced():
+        with tasks.collecting([]):
             candidates = prepared(scorer.pack(scored, shown), settings, history=history)
         if candidates.shown is not None and self.last_rows is not None:
             candidates.shown = _completed(candidates.shown, scored, read_whole(self.last_rows).to_pandas())

@@ -149,13 +149,9 @@ def fit(
 
 
 def model_of(model: PartitionedModel, partition: int) -> CuriosityModel:
-    """On a worker: the model of one partition's users."""
-    return CuriosityModel._of(_snapshot(model, partition))
-
-
-def warn_if_idle(model: PartitionedModel, *, all_new: bool) -> None:
-    """The warning that `CuriosityModel.score` would give."""
-    coverage.warn_if_idle(model._tally, all_new=all_new)
+    """On a worker: the model of one partition's users, under the curve of the whole population."""
+    tasks.require_visible(model.folder)
+    return CuriosityModel._of(_replay(model.folder / _INDEX, model._log, partition).with_tally(model._tally))
 
 
 def in_id_order(table: pd.DataFrame) -> pd.DataFrame:
@@ -194,12 +190,6 @@ def _fit(
     return PartitionedModel(folder.parent, log, tally)
 
 
-def _snapshot(model: PartitionedModel, partition: int) -> Snapshot:
-    """One partition's users, fitted, under the curve of the whole population."""
-    tasks.require_visible(model.folder)
-    return _replay(model.folder / _INDEX, model._log, partition).with_tally(model._tally)
-
-
 def _replay(index: Path, log: Partitions, partition: int) -> Snapshot:
     common, events = storage.from_section(read_section(index, _COMMON)), log.read(partition)
     return common.grown(as_log(events), None) if len(events) else common
@@ -210,5 +200,5 @@ def _tally(index: Path, log: Partitions, partition: int) -> Totals:
 
 
 def _profiles(model: PartitionedModel, partition: int) -> pd.DataFrame | None:
-    snapshot = _snapshot(model, partition)
+    snapshot = model_of(model, partition)._fitted()
     return profile_table(snapshot) if snapshot.blocks else None

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from curiopt.candidates import Candidates
 from curiopt.candidates.shown import warn_of_strangers, warn_of_unknown
 from curiopt.candidates.sorting import warn_of_repeats
-from curiopt.cluster.model import PartitionedModel, warn_if_idle
+from curiopt.cluster.model import PartitionedModel
+from curiopt.curiosity.coverage import warn_if_idle
 from curiopt.reranking.rerank import warn_of_unmatched
 from curiopt.reranking.settings import Settings, rules_and_terms
 from curiopt.rules.ranks import RankedRule
@@ -31,13 +32,7 @@ class Notices(NamedTuple):
             bool(len(candidates.item) and rule.matches_any(candidates)) for rule in rules_and_terms(settings)
         ]
         any_seen = scored and bool(candidates.frame["seen"].any())
-        return cls(
-            candidates.findings.repeated,
-            any_seen,
-            candidates.any_shown,
-            matched,
-            unknown,
-        )
+        return cls(candidates.findings.repeated, any_seen, candidates.any_shown, matched, unknown)
 
 
 def reaches(settings: Settings) -> list[tuple[int, str]]:
@@ -56,4 +51,4 @@ def issue(parts: list[Notices], settings: Settings, model: PartitionedModel | No
     for (_, column), count in sum((part.unknown for part in parts), Counter[tuple[int, str]]()).items():
         warn_of_unknown(column, count)
     if model is not None and settings.curiosity_columns:
-        warn_if_idle(model, all_new=not any(part.any_seen for part in parts))
+        warn_if_idle(model._tally, all_new=not any(part.any_seen for part in parts))

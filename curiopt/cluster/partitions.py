@@ -41,16 +41,14 @@ class Partitions:
     def read(self, partition: int) -> pd.DataFrame:
         """On a worker: all the rows of one partition's users."""
         tasks.require_visible(self.folder)
+        frames: list[pd.DataFrame] = []
         try:
-            frames = [self._batch(name, partition) for name in self.files]
+            for name in self.files:
+                with pa.OSFile(str(self.folder / name)) as file:
+                    frames.append(pa.ipc.open_file(file).get_batch(partition).to_pandas())
         except (pa.ArrowException, OSError, ValueError) as error:
             raise InputError(f"{self.folder} is incomplete or damaged ({error}). Fit it again.") from None
         return pd.concat([frame for frame in frames if len(frame)] or frames[:1], ignore_index=True)
-
-    def _batch(self, name: str, partition: int) -> pd.DataFrame:
-        with pa.OSFile(str(self.folder / name)) as file:
-            frame: pd.DataFrame = pa.ipc.open_file(file).get_batch(partition).to_pandas()
-        return frame
 
 
 class Split(NamedTuple):

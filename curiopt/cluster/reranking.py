@@ -96,15 +96,13 @@ def rerank(
     # Dask runs as many tasks as a worker has threads, so each task keeps to one.
     method = Method.of(solver, time_limit, work_limit, 1)
     given = Given.of(model, items, at, shown, history)
+    inputs: list[PathLike] = [model.folder] if model else []
     source: Reader | pd.DataFrame
     if isinstance(candidates, Source | str | os.PathLike):
         source = Reader(candidates, "candidates", lower_is_better=program.lower_is_better)
+        inputs.append(source.source.path)
     else:
         source = as_frame(candidates, "candidates")
-    inputs = [
-        *([source.source.path] if isinstance(source, Reader) else []),
-        *([model.folder] if model else []),
-    ]
     refuse_overwriting([output], inputs)
     _check_columns(source, program, computed=model is not None)
     kept = [] if shown is None else [column for _, column in notices.reaches(program)]
@@ -148,9 +146,9 @@ def _check_columns(source: Reader | pd.DataFrame, settings: Settings, *, compute
         require_columns(source, COLUMNS, "candidates")
         if source.empty:
             raise InputError("candidates has no rows.")
-    where, held = (
-        ("candidates", set(source)) if isinstance(source, pd.DataFrame) else (source.where, source.roles)
-    )
+        where, held = "candidates", set(map(str, source))
+    else:
+        where, held = source.where, source.roles
     if not computed and (lacking := [name for name in settings.curiosity_columns if name not in held]):
         raise InputError(
             f"{where}: no {' or '.join(lacking)} column. Give a model to compute them, or set "

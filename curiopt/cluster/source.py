@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 import pyarrow as pa
@@ -114,14 +114,8 @@ class Reader:
                 raise InputError(
                     "--time-column is none, but a curiosity model needs times. Name their column."
                 )
-            options = replace(
-                options,
-                need_times=True,
-                rating_column=IGNORE,
-                artist_column=IGNORE,
-                tags_column=IGNORE,
-                columns=(),
-            )
+            ignored: dict[str, Any] = dict.fromkeys(("rating_column", "artist_column", "tags_column"), IGNORE)
+            options = replace(options, need_times=True, columns=(), **ignored)
         check_direction(source.score_column, lower_is_better, "lower_is_better=True, or False")
         self.cleaner = Cleaner(
             kind, self.where, replace(options, lower_is_better=lower_is_better), whole=False

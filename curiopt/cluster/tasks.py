@@ -6,7 +6,7 @@ import threading
 import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 from curiopt.errors import CurioptWarning, InputError
@@ -95,19 +95,13 @@ def run(
     if not client.nthreads():
         logging.getLogger("curiopt").info("The cluster has no worker; waiting for one.")
     futures = submit(client, function, calls)
-    with stage(name, len(futures)) as advance:
-        for result in _results(client, futures):
-            yield result
-            advance(1)
-
-
-def _results(client: Client, futures: list[Any]) -> Iterator[Any]:
-    """Each future's result, or its task's own error, which cancels the rest. The list is used up."""
+    # A result is let go once it is passed on. A task's own error cancels the rest.
     futures.reverse()
     try:
-        with _naming_lost_workers():
+        with stage(name, len(futures)) as advance, _naming_lost_workers():
             while futures:
                 yield futures.pop().result()
+                advance(1)
     finally:
         if futures:
             client.cancel(futures)
@@ -130,11 +124,6 @@ def require_visible(path: os.PathLike[str]) -> None:
     """On a worker: refuse a path that the client has and this worker lacks."""
     if not os.access(path, os.F_OK):
         raise InputError(f"{path}: a worker cannot see it. Use storage that all workers mount at one path.")
-
-
-def silenced() -> AbstractContextManager[None]:
-    """On a worker: drop the block's warnings."""
-    return collecting([])
 
 
 @contextmanager

@@ -81,9 +81,7 @@ def _opened(path: PathLike) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
         raise
     except FileNotFoundError:
         raise InputError(f"{path}: no such file.") from None
-    except (
-        Exception
-    ) as error:  # Damage reaches zipfile, its decompressors, json and NumPy in a dozen classes.
+    except Exception as error:  # zipfile, its decompressors, json and NumPy report damage in a dozen classes.
         cause = str(error).partition("\n")[0][:200]
         raise InputError(f"{path} is truncated, damaged or not a curiopt model ({cause}).") from None
 

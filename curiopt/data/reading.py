@@ -1,12 +1,14 @@
 """Events, items and candidates from files as they come, under curiopt's own column names."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import fields
+from typing import Any
 
 import pandas as pd
 
 from curiopt.data.atomic import PathLike
 from curiopt.data.cleaning import values
-from curiopt.data.cleaning.cleaner import Cleaner, Notes, Options
+from curiopt.data.cleaning.cleaner import Cleaner, Kind, Notes, Options
 from curiopt.data.cleaning.item_table import one_row_each
 from curiopt.data.columns import untyped
 from curiopt.data.formats.files import read_cells
@@ -93,26 +95,7 @@ def read_events(
     ...     read_events(path, user_column="none", item_column="artist,track")["item_id"].tolist()
     ['The xx/_/Intro', 'M83/_/Intro']
     """
-    options = Options(
-        user_column=user_column,
-        item_column=item_column,
-        time_column=time_column,
-        rating_column=rating_column,
-        artist_column=artist_column,
-        tags_column=tags_column,
-        tag_separator=tag_separator,
-        columns=columns,
-        date_format=date_format,
-        time_unit=time_unit,
-        time_zone=time_zone,
-        need_times=need_times,
-        where=where,
-        exclude_items=exclude_items,
-    )
-    layout = Layout(
-        encoding=encoding, delimiter=delimiter, decimal=decimal, quotes=quotes, header=header, sheet=sheet
-    )
-    return read_table(path, layout, Cleaner("events", str(path), options))
+    return _read("events", **locals())
 
 
 def read_items(
@@ -143,17 +126,7 @@ def read_items(
         A row for each item_id, with artist and tags where the file has them. Further columns are numbers or
         truth values where every cell is one. A column that serves as artist or tags keeps its own name too.
     """
-    options = Options(
-        item_column=item_column,
-        artist_column=artist_column,
-        tags_column=tags_column,
-        tag_separator=tag_separator,
-        columns=columns,
-    )
-    layout = Layout(
-        encoding=encoding, delimiter=delimiter, decimal=decimal, quotes=quotes, header=header, sheet=sheet
-    )
-    return read_table(path, layout, Cleaner("items", str(path), options))
+    return _read("items", **locals())
 
 
 def read_candidates(
@@ -195,24 +168,16 @@ def read_candidates(
         user_id, item_id and score and, where the file has them, novelty, curiousness, atp, artist, tags and
         further columns.
     """
-    options = Options(
-        user_column=user_column,
-        item_column=item_column,
-        score_column=score_column,
-        lower_is_better=lower_is_better,
-        artist_column=artist_column,
-        tags_column=tags_column,
-        tag_separator=tag_separator,
-        columns=columns,
-        where=where,
-        exclude_items=exclude_items,
-    )
-    layout = Layout(
-        encoding=encoding, delimiter=delimiter, decimal=decimal, quotes=quotes, header=header, sheet=sheet
-    )
-    check_direction(score_column, lower_is_better, "lower_is_better=True, or False")
-    table = read_table(path, layout, Cleaner("candidates", str(path), options))
+    table = _read("candidates", **locals())
     return table.assign(score=higher_is_better(table["score"].to_numpy())) if lower_is_better else table
+
+
+def _read(kind: Kind, path: PathLike, **arguments: Any) -> pd.DataFrame:
+    """Each argument of a reader is a field of `Layout` or else of `Options`."""
+    layout = Layout(**{field.name: arguments.pop(field.name) for field in fields(Layout)})
+    options = Options(**arguments)
+    check_direction(options.score_column, options.lower_is_better, "lower_is_better=True, or False")
+    return read_table(path, layout, Cleaner(kind, str(path), options))
 
 
 def read_table(path: PathLike, layout: Layout, cleaner: Cleaner) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import itertools
 import json
 import logging
 import lzma
@@ -20,6 +21,9 @@ import pyarrow.parquet as pq
 from curiopt.data.atomic import PathLike, check_file, replacing
 from curiopt.data.tables import Table, as_frame
 from curiopt.errors import InputError
+
+Append = Callable[[pd.DataFrame], int]
+"""Adds rows, and counts the cells that gained an apostrophe. Every part must have the same columns."""
 
 # Text that begins so gets an apostrophe in front. Apostrophes of its own count, so that reading can undo it.
 GUARDED = r"'*\s*[=+\-@]"
@@ -54,25 +58,36 @@ def write_tables(tables: Mapping[Path, pd.DataFrame]) -> None:
             form, scratch = check_table_path(path), stack.enter_context(replacing(path))
             if form == "parquet":
                 _uniform(frame).to_parquet(scratch, index=False, write_page_checksum=True)
-            elif form == "json":
-                _write_json(frame, scratch)
             else:
-                guarded[path.name] = write_csv(frame, scratch, "\t" if form == "tsv" else ",")
+                with open_text(scratch) as file:
+                    guarded[path.name] = appending_text(file, form)(frame)
     for line in guard_lines(guarded):
         logging.getLogger("curiopt").info(line)
 
 
-def write_csv(
-    frame: pd.DataFrame, target: Path | IO[str], delimiter: str = ",", *, header: bool = True
-) -> int:
-    """Write formula-safe CSV to a file or a stream, and count the cells that gained an apostrophe."""
+def open_text(path: Path) -> IO[str]:
+    """A file to write text to, compressed as its suffix says."""
+    file: IO[str] = _COMPRESSED.get(path.suffix.lower(), open)(path, "wt", encoding="utf-8", newline="")
+    return file
+
+
+def appending_text(stream: IO[str], form: str = "csv") -> Append:
+    """Write JSON Lines, or formula-safe CSV or TSV with the header before the first part alone."""
+    parts = itertools.count()
+    if form == "json":
+        return lambda frame: _write_json(frame, stream)
+    return lambda frame: _write_csv(frame, stream, "\t" if form == "tsv" else ",", header=not next(parts))
+
+
+def _write_csv(frame: pd.DataFrame, stream: IO[str], delimiter: str, *, header: bool) -> int:
     safe, guarded = frame.copy(deep=False), 0
     for position, kind in enumerate(frame.dtypes):
         if kind.kind in "OU":
             cells, count = _guarded_column(frame.iloc[:, position])
             safe.isetitem(position, cells)
             guarded += count
-    safe.rename(columns=_guard).to_csv(target, sep=delimiter, header=header, index=False, lineterminator="\n")
+    safe.rename(columns=_guard).to_csv(stream, sep=delimiter, header=header, index=False, lineterminator="\n")
+    stream.flush()
     return guarded
 
 
@@ -125,16 +140,16 @@ def check_table_path(path: PathLike) -> str:
     return _FORMATS.get(suffix, "csv")
 
 
-def _write_json(frame: pd.DataFrame, path: Path) -> None:
+def _write_json(frame: pd.DataFrame, stream: IO[str]) -> int:
     """With Python's encoder, which writes every digit of a float. pandas stops at the fifteenth decimal place."""
     names = [str(name) for name in frame.columns]
     encode = json.JSONEncoder(separators=(",", ":"), default=_for_json).encode
-    with _COMPRESSED.get(path.suffix.lower(), open)(path, "wt", encoding="utf-8", newline="") as file:
-        for start in range(0, len(frame), _JSON_ROWS):
-            columns = [_json_cells(column) for _, column in frame.iloc[start : start + _JSON_ROWS].items()]
-            file.writelines(
-                encode(dict(zip(names, row, strict=True))) + "\n" for row in zip(*columns, strict=True)
-            )
+    for start in range(0, len(frame), _JSON_ROWS):
+        columns = [_json_cells(column) for _, column in frame.iloc[start : start + _JSON_ROWS].items()]
+        stream.writelines(
+            encode(dict(zip(names, row, strict=True))) + "\n" for row in zip(*columns, strict=True)
+        )
+    return 0
 
 
 def _json_cells(column: pd.Series) -> list[Any]:

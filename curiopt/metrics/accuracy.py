@@ -4,6 +4,8 @@ Each metric returns a value for every user of `test`, so a short or missing list
 Recall, average precision, reciprocal rank and nDCG are those of trec_eval. Without grades, each test item counts.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -12,7 +14,7 @@ from curiopt.data.log import Events, Log
 from curiopt.data.tables import Table, as_frame
 from curiopt.metrics.listed import Listed, by_user
 from curiopt.metrics.pairs import Pairs, grades_in
-from curiopt.metrics.per_user import Hits
+from curiopt.metrics.per_user import Floats, Hits
 
 
 def precision(lists: Table, test: Events, *, k: int, grade: str | None = None) -> "pd.Series[float]":
@@ -42,8 +44,7 @@ def precision(lists: Table, test: Events, *, k: int, grade: str | None = None) -
     >>> precision(lists, test, k=2).to_dict()
     {1: 0.5, 2: 0.0}
     """
-    truth = _truth(test, grade)
-    return by_user(_hits(lists, truth, k).precision(), truth.users, "precision")
+    return _measured(Hits.precision, lists, test, k, grade)
 
 
 def recall(lists: Table, test: Events, *, k: int, grade: str | None = None) -> "pd.Series[float]":
@@ -57,8 +58,7 @@ def recall(lists: Table, test: Events, *, k: int, grade: str | None = None) -> "
     >>> recall(lists, pd.DataFrame({"user_id": 1, "item_id": ["b", "c"]}), k=1).to_dict()
     {1: 0.5}
     """
-    truth = _truth(test, grade)
-    return by_user(_hits(lists, truth, k).recall(), truth.users, "recall")
+    return _measured(Hits.recall, lists, test, k, grade)
 
 
 def average_precision(lists: Table, test: Events, *, k: int, grade: str | None = None) -> "pd.Series[float]":
@@ -73,8 +73,7 @@ def average_precision(lists: Table, test: Events, *, k: int, grade: str | None =
     >>> average_precision(lists, pd.DataFrame({"user_id": 1, "item_id": ["b", "c"]}), k=2).to_dict()
     {1: 0.25}
     """
-    truth = _truth(test, grade)
-    return by_user(_hits(lists, truth, k).average_precision(), truth.users, "average_precision")
+    return _measured(Hits.average_precision, lists, test, k, grade)
 
 
 def reciprocal_rank(lists: Table, test: Events, *, k: int, grade: str | None = None) -> "pd.Series[float]":
@@ -88,8 +87,7 @@ def reciprocal_rank(lists: Table, test: Events, *, k: int, grade: str | None = N
     >>> reciprocal_rank(lists, pd.DataFrame({"user_id": 1, "item_id": ["b", "c"]}), k=2).to_dict()
     {1: 0.5}
     """
-    truth = _truth(test, grade)
-    return by_user(_hits(lists, truth, k).reciprocal_rank(), truth.users, "reciprocal_rank")
+    return _measured(Hits.reciprocal_rank, lists, test, k, grade)
 
 
 def ndcg(lists: Table, test: Events, *, k: int, grade: str | None = None) -> "pd.Series[float]":
@@ -107,8 +105,7 @@ def ndcg(lists: Table, test: Events, *, k: int, grade: str | None = None) -> "pd
     >>> ndcg(lists, pd.DataFrame({"user_id": [1], "item_id": ["a"]}), k=3).to_dict()
     {1: 0.5}
     """
-    truth = _truth(test, grade)
-    return by_user(_hits(lists, truth, k).ndcg(), truth.users, "ndcg")
+    return _measured(Hits.ndcg, lists, test, k, grade)
 
 
 def serendipity(
@@ -129,19 +126,18 @@ def serendipity(
     >>> serendipity(both, both, pd.DataFrame({"user_id": [2], "item_id": ["a"]}), k=2).to_dict()
     {1: 0.5}
     """
-    truth, past, top = _truth(test, grade), Pairs(training), Listed(lists, count(k, "k", least=1)).table
+    past, top = Pairs(training), Listed(lists, count(k, "k", least=1)).table
     popular = past.by_popularity[: count(expected, "expected")]
     unexpected = top[~np.isin(past.items.codes(top["item_id"]), popular)]
-    return by_user(_hits(unexpected, truth, k).precision(), truth.users, "serendipity")
+    return precision(unexpected, test, k=k, grade=grade).rename("serendipity")
 
 
-def _truth(test: Events, grade: str | None) -> Pairs:
+def _measured(
+    metric: Callable[[Hits], Floats], lists: Table, test: Events, k: int, grade: str | None
+) -> "pd.Series[float]":
     events = test if isinstance(test, Log) else as_frame(test, "events")
-    return Pairs(events, grades_in(events, grade, "test"))
-
-
-def _hits(lists: Table, truth: Pairs, k: int) -> Hits:
-    top = Listed(lists, count(k, "k", least=1))
+    truth, top = Pairs(events, grades_in(events, grade, "test")), Listed(lists, count(k, "k", least=1))
     grades, user = truth.grades_of(top.table), truth.users.codes(top.table["user_id"])
     hit = grades > 0
-    return Hits(user[hit], top.position[hit], grades[hit], truth.ideal_lists(truth.users), k)
+    hits = Hits(user[hit], top.position[hit], grades[hit], truth.ideal_lists(truth.users), k)
+    return by_user(metric(hits), truth.users, metric.__name__)

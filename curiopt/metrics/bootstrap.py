@@ -99,13 +99,9 @@ def resampled_means(
     filled, present = np.where(defined, columns, 0.0), defined.astype(np.float64)
     random, means, block = np.random.default_rng(seed), [], max(1, _DRAWS_PER_BLOCK // users)
     for start in range(0, count(resamples, "resamples", least=1), block):
-        times = _times_drawn(random, min(block, resamples - start), users)
+        rows = min(block, resamples - start)
+        draws = random.integers(users, size=(rows, users)) + users * np.arange(rows)[:, None]
+        times = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape).astype(np.float64)
         with np.errstate(invalid="ignore"):
             means.append((times @ filled) / (times @ present))
     return np.concatenate(means)
-
-
-def _times_drawn(random: np.random.Generator, resamples: int, users: int) -> NDArray[np.float64]:
-    """How often each resample draws each user."""
-    draws = random.integers(users, size=(resamples, users)) + users * np.arange(resamples)[:, None]
-    return np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape).astype(np.float64)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from curiopt.arguments import choice
 from curiopt.data.ids import Vocabulary, encode, id_text
 from curiopt.data.log import Events, Log, as_log
 from curiopt.data.tables import Table, as_frame, require_columns
@@ -118,8 +119,7 @@ def miscalibration(
     >>> miscalibration(pd.DataFrame({"user_id": [1], "item_id": ["c"]}), past, items).to_dict()
     {1: 0.5}
     """
-    if divergence not in _DIVERGENCES:
-        raise InputError(f"divergence is {divergence!r}. Choose from: {', '.join(_DIVERGENCES)}.")
+    choice(divergence, "divergence", tuple(_DIVERGENCES))
     if (training is None) == (target is None):
         raise InputError("Give the training events or a target, and None for the other.")
     top, (known, cells) = Listed(lists, k), _item_cells(items, column)

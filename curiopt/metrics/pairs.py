@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from curiopt.caching import cached
-from curiopt.data.ids import Codes, Vocabulary
+from curiopt.data.ids import Vocabulary
 from curiopt.data.log import Events, Log, as_log
 from curiopt.data.tables import as_frame, finite_column, require_columns
 from curiopt.metrics.per_user import Floats, Ideal
@@ -51,27 +51,17 @@ class Pairs:
         """One user's item codes. The unknown user, -1, has none."""
         return self.item[self.offsets[user] : self.offsets[user + 1]] if user >= 0 else self.item[:0]
 
-    def holds_codes(self, user: Codes, item: Codes) -> NDArray[np.bool_]:
-        """Whether each pair of codes is here. A code of -1 never is."""
-        wanted = user.astype(np.int64) * len(self.items) + item
-        nearest = np.searchsorted(self.keys, wanted).clip(max=len(self.keys) - 1)
-        return np.asarray((user >= 0) & (item >= 0) & (self.keys[nearest] == wanted))
-
     def holds(self, table: pd.DataFrame) -> NDArray[np.bool_]:
         """Whether each row's user_id and item_id are here, with a grade above 0."""
         return self.grades_of(table) > 0
 
     def grades_of(self, table: pd.DataFrame) -> Floats:
         """The grade of each row's user_id and item_id, or 0 if they are not here."""
-        user, item = (
-            self.users.codes(table["user_id"], "user_id"),
-            self.items.codes(table["item_id"], "item_id"),
-        )
-        held, grades = self.holds_codes(user, item), np.zeros(len(user))
-        grades[held] = self.grades[
-            self.keys.searchsorted(user[held].astype(np.int64) * len(self.items) + item[held])
-        ]
-        return grades
+        user = self.users.codes(table["user_id"], "user_id")
+        item = self.items.codes(table["item_id"], "item_id")
+        wanted = user.astype(np.int64) * len(self.items) + item
+        nearest = self.keys.searchsorted(wanted).clip(max=len(self.keys) - 1)
+        return np.where((user >= 0) & (item >= 0) & (self.keys[nearest] == wanted), self.grades[nearest], 0.0)
 
     def ideal_lists(self, users: Vocabulary) -> Ideal:
         """The grades above 0 of each of these users, from the highest."""

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from curiopt.arguments import count, share
 from curiopt.data.log import Events, as_log
 from curiopt.errors import InputError
+from curiopt.metrics.listed import by_user
 from curiopt.metrics.pairs import Pairs
 from curiopt.progress import stage
 
@@ -182,7 +183,7 @@ def sauc(
         pairs = len(truth.items_of(contest.test_user)) * len(negative)
         won = beaten[np.searchsorted(negative[order], positive)].sum()
         values[contest.test_user] = won / pairs if pairs else np.nan
-    return pd.Series(values, index=pd.Index(truth.users.ids, name="user_id"), name="sauc")
+    return by_user(values, truth.users, "sauc")
 
 
 def _head_codes(past: Pairs, head: float) -> NDArray[np.intp]:
@@ -254,10 +255,8 @@ def _draw_rivals(
     Only those counts matter, and they are hypergeometric. They are themselves a uniform sample of the user's
     negatives, so each positive meets a uniform sample of them.
     """
-    below, not_above = (
-        np.searchsorted(negatives, positive),
-        np.searchsorted(negatives, positive, side="right"),
-    )
+    below = np.searchsorted(negatives, positive)
+    not_above = np.searchsorted(negatives, positive, side="right")
     drawn = min(samples, len(negatives))
     above = random.hypergeometric(len(negatives) - not_above, not_above, drawn)
     return above, random.hypergeometric(not_above - below, below, drawn - above)

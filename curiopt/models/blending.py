@@ -11,7 +11,7 @@ from curiopt import arguments
 from curiopt.data.ids import Codes
 from curiopt.data.log import Log
 from curiopt.errors import InputError
-from curiopt.models.base import Model, unprefixed
+from curiopt.models.base import Model, prefixed, unprefixed
 from curiopt.models.registry import create
 from curiopt.models.seen import Arrays, Seen, Singles
 
@@ -101,12 +101,10 @@ class Blend(Model):
         )
 
     def _learn(self, log: Log, seen: Seen) -> Arrays:
-        learned = (member._learn(log, seen) for member in self._copies())
-        return {
-            f"{position}.{key}": array
-            for position, arrays in enumerate(learned)
-            for key, array in arrays.items()
-        }
+        learned: Arrays = {}
+        for position, member in enumerate(self._copies()):
+            learned |= prefixed(member._learn(log, seen), f"{position}.")
+        return learned
 
     def _adopt(self, seen: Seen, learned: Arrays) -> None:
         members = self._copies()
@@ -117,11 +115,9 @@ class Blend(Model):
         super()._adopt(seen, learned)
 
     def _settings(self) -> dict[str, Any]:
-        members = [member._settings() for member in self._copies()]
-        return {
-            "model": self.name,
-            "options": {"models": members, "weights": self.weights, "seed": self.seed},
-        }
+        settings = super()._settings()
+        settings["options"]["models"] = [member._settings() for member in self._copies()]
+        return settings
 
     def _score_block(self, users: Codes) -> Singles:
         blended = np.zeros((len(users), len(self._seen.items)), dtype=np.float32)

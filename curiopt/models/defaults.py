@@ -1,20 +1,16 @@
 """Which candidates `curiopt recommend` uses when none are named."""
 
-from typing import TYPE_CHECKING
-
+from curiopt.curiosity.model import CuriosityModel
 from curiopt.data.log import Events, as_log
 from curiopt.models.base import Model
 from curiopt.models.seen import Seen
 from curiopt.models.two_stage.model import TwoStage
 
-if TYPE_CHECKING:
-    from curiopt.curiosity.model import CuriosityModel
-
 _LEAST_REPEATS = 0.1
 
 
 def default(
-    events: Events, *, exclude_seen: bool | None = None, curiosity: "CuriosityModel | None" = None
+    events: Events, *, exclude_seen: bool | None = None, curiosity: CuriosityModel | None = None
 ) -> tuple[Model, bool]:
     """The default recommender for this log, and whether its candidates should exclude past items.
 

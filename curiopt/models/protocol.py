@@ -34,18 +34,3 @@ class Recommender(Protocol):
 
     def score(self, pairs: pd.DataFrame) -> NDArray[np.float64]:
         """A score for each row of user_id and item_id."""
-
-
-@runtime_checkable
-class Replaying(Protocol):
-    """A recommender that says whether past items are among its candidates by default."""
-
-    replays: bool
-
-
-@runtime_checkable
-class HasItemVectors(Protocol):
-    """A recommender whose items have vectors, such as latent factors."""
-
-    def item_vectors(self) -> pd.DataFrame:
-        """item_id and vector, once it is fitted."""

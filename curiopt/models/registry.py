@@ -1,9 +1,9 @@
 """Models by name. Importing this module loads none of them."""
 
-import importlib
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
+from curiopt import models
 from curiopt.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,11 +27,7 @@ NAMES = tuple(CLASSES)
 
 def is_built_in(kind: type) -> bool:
     """Whether `load` would build this very class."""
-    return kind.__name__ in CLASSES.values() and kind is _class_named(kind.__name__)
-
-
-def _class_named(name: str) -> Any:
-    return getattr(importlib.import_module("curiopt.models"), name)
+    return kind.__name__ in CLASSES.values() and kind is getattr(models, kind.__name__)
 
 
 def create(name: str, /, **options: Any) -> "Model":
@@ -47,7 +43,7 @@ def create(name: str, /, **options: Any) -> "Model":
     """
     if name not in NAMES:
         raise InputError(f"No model is called {name!r}. Choose from: {', '.join(NAMES)}.")
-    kind = _class_named(CLASSES[name])
+    kind = getattr(models, CLASSES[name])
     known = [field.name for field in fields(kind)]
     if "curiosity" not in known:
         options.pop("curiosity", None)

@@ -22,7 +22,7 @@ from curiopt.data.tables import as_frame, require_columns
 from curiopt.described import Described
 from curiopt.errors import CurioptWarning, InputError
 from curiopt.models.base import Model
-from curiopt.models.protocol import HasItemVectors, Recommender
+from curiopt.models.protocol import Recommender
 from curiopt.pipeline.own import OwnRecommender
 from curiopt.pipeline.scoring import VECTOR, check_columns
 from curiopt.progress import stage
@@ -124,8 +124,7 @@ def with_vectors(fitted: Fitted, parts: Iterable[Described]) -> Fitted:
     if isinstance(model, Model):
         ids, cells = model._seen.items.ids, np.fromiter(model._item_factors(), object)
     else:
-        assert isinstance(model.model, HasItemVectors)
-        table = as_frame(model.model.item_vectors(), "item_vectors()")
+        table = as_frame(model.item_vectors(), "item_vectors()")
         require_columns(table, ["item_id", VECTOR], "item_vectors()")
         ids, cells = table["item_id"].to_numpy(), table[VECTOR].to_numpy()
     return dataclasses.replace(fitted, curiosity=fitted.curiosity._with_column(VECTOR, ids, cells))
@@ -220,8 +219,8 @@ def _choose(
     if given is None:
         if name == _DEFAULT and "repeats" not in options:
             options = {
-                "repeats": not models.default(log, exclude_seen=source.get("exclude_seen"))[1],
                 **options,
+                "repeats": not models.default(log, exclude_seen=source.get("exclude_seen"))[1],
             }
         model = models.create(name, **{**offered, **options})
         if "seed" in _options(model) and "seed" not in options:
@@ -253,7 +252,7 @@ def _needs_factors(curiosity: CuriosityModel, parts: Iterable[Described]) -> boo
 
 
 def _require_factors(model: Model | OwnRecommender) -> None:
-    if not (model._factors_key() if isinstance(model, Model) else isinstance(model.model, HasItemVectors)):
+    if not (model._factors_key() if isinstance(model, Model) else model.item_vectors):
         raise InputError(
             f"A rule or term reads the column {VECTOR}, which the item table lacks, and {describe(model)} has no "
             "item factors to fill it. Choose a recommender that has, such as the default or spr, or name tags."

@@ -200,10 +200,8 @@ def _prepare(
     **options: Any,
 ) -> tuple[Proposer, Scorer, Settings]:
     """Fit or load the models."""
-    settings, own = (
-        _laid_over(settings, recommender, options),
-        None if isinstance(recommender, str) else recommender,
-    )
+    settings = _laid_over(settings, recommender, options)
+    own = None if isinstance(recommender, str) else recommender
     if not isinstance(curiosity, CuriosityModel | None):
         raise InputError(f"curiosity must be a CuriosityModel, not {type(curiosity).__name__}.")
     if curiosity is not None and type(curiosity).score is not CuriosityModel.score:

@@ -11,8 +11,8 @@ import pandas as pd
 
 from curiopt.data.atomic import PathLike, replacing
 from curiopt.data.overwriting import filling, refuse_overwriting
-from curiopt.data.streaming import Append, appending, appending_csv
-from curiopt.data.writing import check_table_path, guard_lines
+from curiopt.data.streaming import appending
+from curiopt.data.writing import Append, appending_text, check_table_path, guard_lines
 from curiopt.pipeline import exporting
 from curiopt.pipeline.results import has_lists
 from curiopt.progress import stage
@@ -88,13 +88,12 @@ class Writer:
 
     def _append(self, target: Path | IO[str], table: pd.DataFrame) -> None:
         if target not in self._appenders:
-            self._appenders[target] = (
-                self._open(target) if isinstance(target, Path) else appending_csv(target)
-            )
-        self._guarded[target.name if isinstance(target, Path) else "the lists"] += self._appenders[target](
-            table
-        )
+            self._appenders[target] = self._open(target)
+        name = target.name if isinstance(target, Path) else "the lists"
+        self._guarded[name] += self._appenders[target](table)
         self._rows[target] += len(table)
 
-    def _open(self, path: Path) -> Append:
-        return self._writing.enter_context(appending(self._placing.enter_context(replacing(path))))
+    def _open(self, target: Path | IO[str]) -> Append:
+        if not isinstance(target, Path):
+            return appending_text(target)
+        return self._writing.enter_context(appending(self._placing.enter_context(replacing(target))))

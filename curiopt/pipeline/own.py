@@ -10,7 +10,7 @@ from curiopt.data.ids import encode
 from curiopt.data.log import Log
 from curiopt.data.tables import as_frame, require_columns
 from curiopt.errors import InputError
-from curiopt.models.protocol import Recommender, Replaying
+from curiopt.models.protocol import Recommender
 
 
 class OwnRecommender:
@@ -22,7 +22,8 @@ class OwnRecommender:
                 f"{model!r} is no recommender. Give a name, or an object with fit and recommend."
             )
         self.model, self.name = model, type(model).__name__
-        self.replays = isinstance(model, Replaying) and bool(model.replays)
+        self.replays = bool(getattr(model, "replays", False))
+        self.item_vectors: Any = getattr(model, "item_vectors", None)
 
     def fit(self, log: Log) -> None:
         """Fit it on the events as a DataFrame."""

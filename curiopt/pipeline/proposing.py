@@ -77,10 +77,8 @@ class Proposer:
 
     def finish(self) -> None:
         """Say who was unknown or had no candidate, and what was pinned."""
-        total, remedy = (
-            len(self.users),
-            "They have had every item; --include-seen lets past items be candidates.",
-        )
+        total = len(self.users)
+        remedy = "They have had every item; --include-seen lets past items be candidates."
         if isinstance(self._model, OwnRecommender):
             remedy = f"{self._model.name}.recommend returned none for them."
         elif unknown := np.count_nonzero(self._known.codes(self.users) < 0):

@@ -18,9 +18,8 @@ Mask = NDArray[np.bool_]
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _CONDITION = re.compile(r"([^<>=!]++)(<=|>=|!=|==|=|<|>)\s*+(.*)")
 _JOINED = re.compile(r"(?i)\s(and|or)\s.*[<>=]")
-_SURROGATE = re.compile(
-    "[\ud800-\udfff]"
-)  # What Python makes of an argument that is not in the locale's encoding.
+# What Python makes of an argument that is not in the locale's encoding.
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)

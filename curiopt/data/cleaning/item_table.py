@@ -1,7 +1,7 @@
 """One row for each item, from an item file, a caller's table or the columns of a log."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,7 @@ def as_tags(column: pd.Series, separator: str | None, where: str, flag: str | No
     """Tags separated by a bar, with no spaces around it. `flag` is that of `separator`, if this file has one."""
     if not is_text(column):
         return column
-    column = rewrite(column, _all_unlisted)
+    column = _each(column, _unlisted)
     texts = distinct(in_use(column))
     if separator is None and not texts.str.contains("|", regex=False).any():
         for mark in ",;":
@@ -37,18 +37,15 @@ def as_tags(column: pd.Series, separator: str | None, where: str, flag: str | No
                 remedy = f"give {flag} '{mark}'" if flag else "put bars between them"
                 message = f"{where}: each {column.name} cell is read as one tag. To split them, {remedy}."
                 warnings.warn(message, CurioptWarning, stacklevel=2)
-    return rewrite(column, lambda texts: _barred(texts, separator or "|"))
+    return _each(column, lambda text: _barred(text, separator or "|"))
 
 
-def _barred(texts: pd.Series, separator: str = "|") -> pd.Series:
-    def barred(text: str) -> str:
-        return "|".join(tag for tag in map(str.strip, text.split(separator)) if tag and tag != _NO_GENRES)
-
-    return texts.map(barred).astype(texts.dtype)
+def _barred(text: str, separator: str = "|") -> str:
+    return "|".join(tag for tag in map(str.strip, text.split(separator)) if tag and tag != _NO_GENRES)
 
 
-def _all_unlisted(texts: pd.Series) -> pd.Series:
-    return texts.map(_unlisted).astype(texts.dtype)
+def _each(column: pd.Series, change: Callable[[str], str]) -> pd.Series:
+    return rewrite(column, lambda texts: texts.map(change).astype(texts.dtype))
 
 
 def _unlisted(text: str) -> str:
@@ -67,7 +64,7 @@ def as_items(table: pd.DataFrame, tags: str = "tags") -> pd.DataFrame:
             given = as_text(column)
             read = rewrite(given, cleaned)
             if name == tags:
-                read = rewrite(read, lambda texts: _barred(_all_unlisted(texts)))
+                read = _each(read, lambda text: _barred(_unlisted(text)))
             if read is not given:
                 table[name] = plain(read)
     return one_row_each(table, "items", [tags])

@@ -10,8 +10,7 @@ from curiopt import arguments
 from curiopt.data.ids import Codes
 from curiopt.data.log import Log
 from curiopt.models.base import SparseModel
-from curiopt.models.baselines.neighbours import cut_histories, nearest_items
-from curiopt.models.limits import MOST_NEIGHBOURS
+from curiopt.models.baselines.neighbours import MOST_NEIGHBOURS, cut_histories, nearest_items
 from curiopt.models.seen import Arrays, Seen
 
 

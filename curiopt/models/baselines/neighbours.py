@@ -9,6 +9,7 @@ from curiopt.models.seen import Seen, pair_times
 from curiopt.models.top_n import EMPTY, Lists, pattern_of, precedence_of, unpack
 from curiopt.progress import stage
 
+MOST_NEIGHBOURS = 10_000
 _ITEMS_PER_STEP = 2048
 
 

@@ -11,10 +11,10 @@ from curiopt.data.ids import Codes
 from curiopt.models.base import Model
 from curiopt.models.factorization.sgd import Step, descend, divergence
 from curiopt.models.factorization.steps import padded
-from curiopt.models.limits import MOST_FACTORS
 from curiopt.models.seen import Arrays, Singles
 from curiopt.models.top_n import blocks
 
+_MOST_FACTORS = 4096
 _INITIAL_NORM = 0.1
 
 
@@ -29,7 +29,7 @@ class FactorModel(Model):
     seed: int = 0
 
     def _check_options(self) -> None:
-        arguments.count(self.factors, "factors", 1, MOST_FACTORS)
+        arguments.count(self.factors, "factors", 1, _MOST_FACTORS)
         if self.epochs is not None:
             arguments.count(self.epochs, "epochs", 1, math.inf)
         arguments.positive(self.learning_rate, "learning_rate")

@@ -14,12 +14,8 @@ Step = Callable[[int, float], tuple[int, float]]
 _LARGEST_PREDICTION = 100.0
 _ROUNDS = 20
 _LEAST_STEPS_PER_ROUND = 5
+# The most samples in one step: enough to hide the cost of Python, few enough to stay in cache.
 _CHUNK = 1 << 15
-
-
-def _chunk_size(samples: int) -> int:
-    """The most samples in one step: enough to hide the cost of Python, few enough to stay in cache."""
-    return max(1, min(_CHUNK, samples // (_ROUNDS * _LEAST_STEPS_PER_ROUND)))
 
 
 def descend(name: str, steps: Sequence[Step], samples: int, rate: float) -> None:
@@ -28,10 +24,11 @@ def descend(name: str, steps: Sequence[Step], samples: int, rate: float) -> None
     Each of `steps` runs on a thread of its own, and they update shared parameters without locks.
     """
     taken = [0] * len(steps)
+    chunk = max(1, min(_CHUNK, samples // (_ROUNDS * _LEAST_STEPS_PER_ROUND)))
 
     def run_until(goal: int, worker: int) -> None:
         while (done := sum(taken)) < goal:
-            count, size = steps[worker](min(_chunk_size(samples), goal - done), rate * (1 - done / samples))
+            count, size = steps[worker](min(chunk, goal - done), rate * (1 - done / samples))
             taken[worker] += count
             if not size < _LARGEST_PREDICTION * count:
                 raise divergence(name, rate)

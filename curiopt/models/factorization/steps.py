@@ -52,9 +52,7 @@ class Cells(NamedTuple):
 
     def take(self, positions: Ints) -> "Cells":
         """A copy of the cells at those positions."""
-        return Cells(
-            self.row[positions], self.column[positions], self.target[positions], self.weight[positions]
-        )
+        return Cells._make(field[positions] for field in self)
 
 
 class Side(NamedTuple):

@@ -1,10 +1,10 @@
 """The default candidates: past items, new items by known artists and new artists, on one scale."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from curiopt.curiosity.model import CuriosityModel
 from curiopt.data.ids import Codes
 from curiopt.data.log import Log
 from curiopt.errors import InputError
@@ -17,17 +17,8 @@ from curiopt.models.top_n import Lists, blocks
 from curiopt.models.two_stage import regression
 from curiopt.models.two_stage.quotas import best_with_quotas, quotas
 from curiopt.models.two_stage.retrieval import DEPTH
-from curiopt.models.two_stage.sources import (
-    CELLS_PER_PAIR,
-    Sources,
-    artist_codes,
-    cells_per_user,
-    learn_sources,
-)
+from curiopt.models.two_stage.sources import CELLS_PER_PAIR, Sources, cells_per_user, learn_sources
 from curiopt.models.two_stage.training import examples, later_events
-
-if TYPE_CHECKING:
-    from curiopt.curiosity.model import CuriosityModel
 
 # SPR and item-based CF are features here and are fitted twice, so they get less work than they take alone.
 _SPR_SAMPLES = 15_000_000
@@ -71,7 +62,7 @@ class TwoStage(Model):
 
     name = "two-stage"
 
-    curiosity: "CuriosityModel | None" = field(default=None, repr=False)
+    curiosity: CuriosityModel | None = field(default=None, repr=False)
     repeats: bool = True
     factors: int = 48
     epochs: int | None = None
@@ -96,21 +87,15 @@ class TwoStage(Model):
         """New items have coefficients of their own, so nothing is lost."""
 
     def _learn(self, log: Log, seen: Seen) -> Arrays:
-        keys = (
-            np.full(len(seen.items), -1)
-            if self.curiosity is None
-            else self.curiosity._artists(seen.items.ids)
-        )
+        curiosity = self.curiosity
+        keys = np.full(len(seen.items), -1) if curiosity is None else curiosity._artists(seen.items.ids)
         # The same epochs in both fits keep SPR's scores on one scale.
         epochs = self.epochs or int(np.clip(_SPR_SAMPLES // len(seen), 10, 100))
-        spr, item_cf = (
-            SPR(factors=self.factors, epochs=epochs, seed=self.seed),
-            ItemCF(max_history=_MAX_HISTORY),
-        )
+        spr = SPR(factors=self.factors, epochs=epochs, seed=self.seed)
 
         def learn(part: Log, pairs: Seen) -> Arrays:
-            artist = artist_codes(keys[seen.items.codes(part.items.ids)])
-            return learn_sources(part, pairs, artist, spr, item_cf)
+            artists = keys[seen.items.codes(part.items.ids)]
+            return learn_sources(part, pairs, artists, spr, ItemCF(max_history=_MAX_HISTORY))
 
         later = later_events(log, self.seed)
         if later.any():

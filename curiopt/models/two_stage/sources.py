@@ -52,13 +52,8 @@ def cells_per_user(seen: Seen, depth: int) -> int:
     return len(seen.items) + KINDS * depth * CELLS_PER_PAIR
 
 
-def artist_codes(keys: NDArray[np.integer]) -> Codes:
-    """Any numbers for artists, with -1 for none, as numbers from 1, with 0 for none."""
-    return np.unique(np.append(keys, -1), return_inverse=True)[1][:-1].astype(np.int32)
-
-
-def learn_sources(log: Log, seen: Seen, artist: Codes, spr: SPR, item_cf: ItemCF) -> Arrays:
-    """The arrays that `Sources` reads. `artist` comes from `artist_codes`."""
+def learn_sources(log: Log, seen: Seen, artists: NDArray[np.integer], spr: SPR, item_cf: ItemCF) -> Arrays:
+    """The arrays that `Sources` reads. `artists` has any number for each item's, or -1 for none."""
     replay, plays = Replay()._learn(log, seen)["scores"], pair_totals(log)
     (first, last), user = pair_times(log, seen), seen.user
     now = np.maximum.reduceat(last, seen.starts[:-1])[user]
@@ -76,7 +71,7 @@ def learn_sources(log: Log, seen: Seen, artist: Codes, spr: SPR, item_cf: ItemCF
     # Item-based CF reads nothing of the repeats.
     first_plays = Log(log.users, log.items, user, seen.item, first, None)
     return {
-        "artist": artist,
+        "artist": np.unique(np.append(artists, -1), return_inverse=True)[1][:-1].astype(np.int32),
         "first_play_share": (recent_first_plays / recent_plays).astype(np.float32),
         "pair_features": np.array(by_pair, dtype=np.float32),
         "item_features": np.array(by_item, dtype=np.float32),

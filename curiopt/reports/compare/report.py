@@ -59,11 +59,8 @@ def write_comparison(
     """
     measured_here = is_table(results)
     results = as_results(results)
-    page, tables = (
-        _page(results, settings or {}, measured_here),
-        {"results": results} if measured_here else {},
-    )
-    write_folder(folder, page, tables, _plots(results), figures)
+    page = _page(results, settings or {}, measured_here)
+    write_folder(folder, page, {"results": results} if measured_here else {}, _plots(results), figures)
 
 
 def in_words(table: pd.DataFrame) -> pd.DataFrame:

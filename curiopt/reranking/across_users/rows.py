@@ -57,10 +57,8 @@ class SharedRows:
     @classmethod
     def of(cls, parts: Iterable[Needs]) -> "SharedRows":
         parts = list(parts)
-        places, items = (
-            sum(part.places for part in parts),
-            {k: v for part in parts for k, v in part.items.items()},
-        )
+        places = sum(part.places for part in parts)
+        items = {key: item for part in parts for key, item in part.items.items()}
         shown: list[float] = []
         numbers, signs, limits, weighted, names = [], list[int](), [], list[bool](), []
         for sets in zip(*(part.sets for part in parts), strict=True):
@@ -68,21 +66,18 @@ class SharedRows:
             merged = _merged(rule, [own for _, _, own in sets])
             keys = sorted(merged, key=id_order)
             numbers.append({key: len(signs) + place for place, key in enumerate(keys)})
-            signs += [-1 if least else 1] * len(keys)
+            sign = -1 if least else 1
+            signs += [sign] * len(keys)
             for limit in map(merged.__getitem__, keys):
                 # Under a discount a share is of the places' weight, and need not come to whole places.
                 weighted.append(isinstance(limit, Fraction) and parts[0].discounted)
-                count = min(limit * places if isinstance(limit, Fraction) else limit, places + 1) * (
-                    -1 if least else 1
-                )
-                limits.append(math.floor(count * PLACE) if weighted[-1] else math.floor(count) * PLACE)
-                shown.append(
-                    float(limit * places)
-                    if weighted[-1]
-                    else limit
-                    if isinstance(limit, int)
-                    else abs(math.floor(count))
-                )
+                count = sign * min(limit * places if isinstance(limit, Fraction) else limit, places + 1)
+                if weighted[-1]:
+                    limits.append(math.floor(count * PLACE))
+                    shown.append(float(limit * places))
+                else:
+                    limits.append(math.floor(count) * PLACE)
+                    shown.append(limit if isinstance(limit, int) else abs(math.floor(count)))
             side, whole = "at least" if least else "at most", isinstance(rule, Exposure)
             names += [(rule.name, None if whole else items[key], side) for key in keys]
         table = pd.DataFrame(names, columns=["rule", "item_id", "side"], dtype=object).convert_dtypes()
@@ -108,13 +103,9 @@ class Part:
     @classmethod
     def of(cls, plan: Plan) -> "Part":
         sets = []
-        for rule in plan.settings.rules:
+        for rule in (rule for rule in plan.settings.rules if isinstance(rule, SharedRule)):
             try:
-                sets += (
-                    [(rule, rows) for rows in rule.rows(plan.candidates)]
-                    if isinstance(rule, SharedRule)
-                    else []
-                )
+                sets += [(rule, rows) for rows in rule.rows(plan.candidates)]
             except InputError as error:
                 raise InputError(f"{rule.name}: {error}") from None
         return cls(plan, (plan.columns.codes <= FEASIBLE).nonzero()[0], sets)
@@ -152,20 +143,18 @@ class Part:
         hashes = np.array([zlib.crc32(text.encode()) for text in users.by_text], np.int64)
         turns = hashes[self.served].argsort(kind="stable") if in_turn else np.arange(len(self.served))
         batch, served, found = self.programs._subset(turns), self.served[turns], plan.columns
-        positions, k = (
-            spans(plan.candidates.offsets[served], plan.candidates.sizes[served]),
-            found.length[served],
-        )
+        positions = spans(plan.candidates.offsets[served], plan.candidates.sizes[served])
+        k = found.length[served]
         rows = np.empty((len(positions), len(self.sets)), np.int32)
         for column, ((_, own), numbers) in enumerate(zip(self.sets, shared.numbers, strict=True)):
-            rows[:, column] = np.array([*(numbers[key] for key in own.keys), -1], np.int32)[
-                own.row[positions]
-            ]
+            number_of = np.array([*(numbers[key] for key in own.keys), -1], np.int32)
+            rows[:, column] = number_of[own.row[positions]]
         start, method = found.items[spans(found.starts[served], k)].astype(np.int32), plan.method
         weights = _weights(batch, k) if shared.rows.weighted.any() else np.full(len(start), PLACE)
-        return Block(
+        block = Block(
             batch, k, start, weights, rows, shared.rows, method.solver, method.limits, method.threads
-        ), served
+        )
+        return block, served
 
 
 def _weights(batch: ProblemBatch, k: Ints) -> Ints:
@@ -185,9 +174,8 @@ def whole_program(plan: Plan) -> tuple[System, Ints]:
         raise InputError("No user can have a list, so there is no whole program to write.")
     shared = SharedRows.of([part.needs()])
     block, users = part.block(shared, in_turn=False)
-    return whole_system(gather(block), shared.rows), spans(
-        plan.candidates.offsets[users], plan.candidates.sizes[users]
-    )
+    positions = spans(plan.candidates.offsets[users], plan.candidates.sizes[users])
+    return whole_system(gather(block), shared.rows), positions
 
 
 def _merged(rule: SharedRule, parts: list[dict[str, int | Fraction]]) -> dict[str, Any]:

@@ -131,8 +131,6 @@ def _interval(values: Floats, users: int) -> Interval:
     """The first value, and the middle 95% of the others. They are not interpolated, since they may be infinite."""
     if users < 2:
         return _UNDEFINED._replace(mean=float(values[0]))
-    low, high = (
-        np.quantile(values[1:], 0.025, method="lower"),
-        np.quantile(values[1:], 0.975, method="higher"),
-    )
+    low = np.quantile(values[1:], 0.025, method="lower")
+    high = np.quantile(values[1:], 0.975, method="higher")
     return Interval(float(values[0]), float(low), float(high))

@@ -175,13 +175,8 @@ class MarkedLists:
 
     def _hits_among(self, counted: NDArray[np.bool_]) -> Hits:
         hit = self.candidates.hit[self.rows] & counted
-        return Hits(
-            self.user[hit],
-            self.position[hit],
-            self.candidates.grade[self.rows[hit]],
-            self.candidates.holdout.ideal,
-            self.k,
-        )
+        grades, ideal = self.candidates.grade[self.rows[hit]], self.candidates.holdout.ideal
+        return Hits(self.user[hit], self.position[hit], grades, ideal, self.k)
 
 
 @dataclass(frozen=True, eq=False)

@@ -147,20 +147,11 @@ def check_columns(
     """Refuse, before any training, a metric whose column will not be there."""
     # A model's item factors fill this column, where a rule or term reads it.
     factors = [VECTOR] * any(VECTOR in part.vector_columns for part in parts)
+    offered = ["score", *factors] if candidates is None else list(candidates.columns)
     for metric in metrics:
         of_history = metric.kind.startswith("miscalibration")
-        own = (
-            ["score"]
-            if of_history
-            else ["score", *factors]
-            if candidates is None
-            else list(candidates.columns)
-        )
-        found = [
-            name
-            for name in dict.fromkeys([*holdout.items.columns, *own])
-            if name not in ("user_id", "item_id")
-        ]
+        own = ["score"] if of_history else offered
+        found = [name for name in dict.fromkeys([*holdout.items, *own]) if name not in ("user_id", "item_id")]
         if metric.column and metric.column not in found:
             where = "the item table" if of_history else "the item table or the candidates"
             raise InputError(

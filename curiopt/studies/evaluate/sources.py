@@ -128,14 +128,7 @@ def propose(holdout: Holdout, model: Choice, source: Source, parts: Sequence[Des
         source = with_model(source, model)
     source = _with_curiosity(source, holdout.curiosity)
     fitted = pipeline.fit_recommender(holdout.training, holdout.curiosity, source, seed=holdout.seed)
-    fitted = pipeline.with_vectors(fitted, parts)
-    candidates = pipeline.propose(fitted, source, seed=holdout.seed)
-    return Proposal(
-        replace(holdout, curiosity=fitted.curiosity),
-        fitted.recommender.name,
-        candidates,
-        fitted.serving["exclude_seen"],
-    )
+    return _proposal(holdout, fitted, source, parts)
 
 
 def propose_baseline(holdout: Holdout, name: str, source: Source, *, exclude_seen: bool) -> Proposal:
@@ -161,14 +154,20 @@ def _from_object(
     with stage("Training"):
         trained.fit(holdout.training)
     exclude_seen = source.get("exclude_seen", not trained.replays)
-    fitted = pipeline.with_vectors(
-        pipeline.Fitted(holdout.curiosity, trained, {"exclude_seen": exclude_seen}), parts
-    )
-    if isinstance(model, Model):
+    fitted = pipeline.Fitted(holdout.curiosity, trained, {"exclude_seen": exclude_seen})
+    return _proposal(holdout, fitted, source, parts)
+
+
+def _proposal(
+    holdout: Holdout, fitted: pipeline.Fitted, source: Source, parts: Sequence[Described]
+) -> Proposal:
+    fitted = pipeline.with_vectors(fitted, parts)
+    trained, exclude_seen = fitted.recommender, fitted.serving["exclude_seen"]
+    if isinstance(trained, Model):
         candidates = pipeline.propose(fitted, source, seed=holdout.seed)
     else:
         with stage("Candidates"):
-            given = model.recommend(n=source.get("n", pipeline.CANDIDATES), exclude_seen=exclude_seen)
+            given = trained.model.recommend(n=source.get("n", pipeline.CANDIDATES), exclude_seen=exclude_seen)
         # As in serving, where the curiosity model gives these.
         candidates = as_frame(given, "candidates").drop(columns=list(CURIOSITY_COLUMNS), errors="ignore")
     return Proposal(replace(holdout, curiosity=fitted.curiosity), trained.name, candidates, exclude_seen)

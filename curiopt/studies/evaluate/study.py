@@ -150,22 +150,16 @@ def evaluate(
     choices = check(settings, models, own=candidates is not None, metric=metric, min_gain=min_gain)
     own_candidates.check_period(candidates is not None, made_at, split, test, test_from)
     check_split(split, test, test_from)
-    own = (
-        None
-        if candidates is None
-        else own_candidates.checked(candidates, settings.k, lower_is_better=settings.lower_is_better)
-    )
+    own = None
+    if candidates is not None:
+        own = own_candidates.checked(candidates, settings.k, lower_is_better=settings.lower_is_better)
     log = read_events(events, items, grade)
     held_out = hold_out(as_log(log), split, test, test_from if own is None else made_at)
     holdout = Holdout.fit(
         log, held_out, items, curiosity=curiosity, derive_tags=derive_tags, grade=grade, seed=seed
     )
-    check_columns(
-        [] if metric is None else [Metric.named(metric)],
-        holdout,
-        None if choices else own,
-        rules_and_terms(settings),
-    )
+    asked = [] if metric is None else [Metric.named(metric)]
+    check_columns(asked, holdout, None if choices else own, rules_and_terms(settings))
 
     proposals: dict[str, Proposal] = {}
     if own is not None:

@@ -51,13 +51,12 @@ class Cbc(GeneralSolver):
     """Branch and cut in a child process, at zero gap. A `cbc` on PATH is preferred to PuLP's own.
 
     The executable is started here rather than by PuLP, which cannot stop it, splits its paths at spaces,
-    and reports a run that hit its time limit as optimal. `presolve` turns on CBC's preprocessing.
+    and reports a run that hit its time limit as optimal.
     """
 
     name = "cbc"
 
-    def __init__(self, *, presolve: bool = False) -> None:
-        self.presolve = presolve
+    def __init__(self) -> None:
         executable = shutil.which("cbc") or shutil.which(pulp.PULP_CBC_CMD.pulp_cbc_path)
         if executable is None:
             raise SolverError("solver 'cbc' found no CBC executable. Install CBC and put `cbc` on PATH.")
@@ -88,7 +87,7 @@ class Cbc(GeneralSolver):
         """Run CBC on the folder's program and return its log, or None if it had to be stopped."""
         # Preprocessing calls some tight but feasible programs infeasible. Without it, CBC 2.10 crashes on
         # some that really are, so it is the second resort.
-        for preprocess in ("on", "off") if self.presolve else ("off", "on"):
+        for preprocess in ("off", "on"):
             seconds = min(seconds_until(deadline), LONGEST_SECONDS)
             settings = {**SETTINGS, "preprocess": preprocess, "seconds": seconds}
             flags = [word for key, value in settings.items() for word in (f"-{key}", str(value))]

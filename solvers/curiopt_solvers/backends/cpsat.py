@@ -32,13 +32,12 @@ class CpSat(GeneralSolver):
 
     Coefficients are rounded down and values up. Every feasible selection therefore stays feasible and
     loses no value, which keeps bounds and proofs of infeasibility true. A continuous column becomes a whole
-    number of small steps. By default, `presolve` is used only among many ties.
+    number of small steps.
     """
 
     name = "cpsat"
 
-    def __init__(self, *, presolve: bool | None = None) -> None:
-        self.presolve = presolve
+    def __init__(self) -> None:
         try:
             importlib.import_module("ortools.sat.python.cp_model")
         except ModuleNotFoundError:
@@ -59,8 +58,7 @@ class CpSat(GeneralSolver):
         for name, value in {**SETTINGS, "max_time_in_seconds": seconds_until(deadline)}.items():
             setattr(solver.parameters, name, value)
         # Presolve and symmetry pay only among many ties. Elsewhere they double or triple the time.
-        tied = 4 * len(np.unique(system.values[: system.items])) <= system.items
-        if not (tied if self.presolve is None else self.presolve):
+        if 4 * len(np.unique(system.values[: system.items])) > system.items:
             solver.parameters.cp_model_presolve = False
             solver.parameters.symmetry_level = 0
         status = interruptible(lambda: solver.solve(model), solver.stop_search)

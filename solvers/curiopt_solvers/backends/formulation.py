@@ -137,14 +137,9 @@ class _Program:
     def _add_assignment(self) -> None:
         problem, builder, k = self.problem, self.builder, self.k
         names = (f"x{item}_{rank + 1}" for item in self.y.tolist() for rank in range(k))
-        worth = (
-            np.outer(problem.values, np.zeros(k) if problem.discount is None else problem.discount)
-            .ravel()
-            .tolist()
-        )
-        placed = [
-            builder.column(name, value + 0.0, 1.0, True) for name, value in zip(names, worth, strict=True)
-        ]
+        weights = np.zeros(k) if problem.discount is None else problem.discount
+        worth = (np.outer(problem.values, weights) + 0.0).ravel().tolist()
+        placed = [builder.column(name, value, 1.0, True) for name, value in zip(names, worth, strict=True)]
         self.x = np.array(placed, np.int64).reshape(problem.n, k)
         builder.assignments.append((self.y, self.x, problem.discount))
         signs = np.append(-1.0, np.ones(k))
@@ -163,11 +158,9 @@ class _Program:
                 builder.row(columns, coefficients, -math.inf, limit, held.name)
 
     def _sides(self, held: Row | GroupCap | RankCap) -> Iterator[tuple[Ints, Floats, float, float]]:
-        return (
-            self._rank_rows(held)
-            if isinstance(held, RankCap)
-            else self._item_rows(as_row(held, self.problem.n))
-        )
+        if isinstance(held, RankCap):
+            return self._rank_rows(held)
+        return self._item_rows(as_row(held, self.problem.n))
 
     def _rank_rows(self, cap: RankCap) -> Iterator[tuple[Ints, Floats, float, float]]:
         """Each row that can be exceeded, and its greatest excess. A large group is counted by the other items."""
@@ -176,12 +169,8 @@ class _Program:
         for ranks in cap.rank_sets(self.k):
             if (most := min(len(ranks), len(cap.members)) - cap.limit) > 0:
                 columns = counted[:, ranks - 1].ravel()
-                yield (
-                    columns,
-                    np.full(len(columns), -1.0 if large else 1.0),
-                    cap.limit - large * len(ranks),
-                    most,
-                )
+                coefficients = np.full(len(columns), -1.0 if large else 1.0)
+                yield columns, coefficients, cap.limit - large * len(ranks), most
 
     def _item_rows(self, row: Row) -> Iterator[tuple[Ints, Floats, float, float]]:
         """Likewise for the sides of a row over the items."""

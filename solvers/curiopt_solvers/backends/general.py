@@ -106,9 +106,7 @@ class GeneralSolver(ABC):
             selected = _largest(outcome.x[:n], k)
             if violation(problem, selected) is None:
                 finished = outcome.finished and bool((outcome.x[:n] > 0.5).sum() == k)
-                if (
-                    problem.discount is not None
-                ):  # The back end's own order may have been a hair over a limit.
+                if problem.discount is not None:  # The back end's order may have been a hair over a limit.
                     finished &= bound - objective_of(problem, selected) <= 10 * scale * margin_of(system, k)
                 return selected, finished, bound
             system = cut_off(system, problem, selected)

@@ -39,10 +39,8 @@ def items_within(problem: Problem, usable: Bools, objective: float, bound: float
     least_cost, most_cost = _cost_range(problem)
     best, worst = greatest_sum(high[usable], others), -greatest_sum(-low[usable], others)
     rounding = TOLERANCE * (np.maximum(high, -low) + abs(best) + abs(worst) + most_cost)
-    reaches, stays = (
-        high + best - least_cost + rounding >= objective,
-        low + worst - most_cost - rounding <= bound,
-    )
+    reaches = high + best - least_cost + rounding >= objective
+    stays = low + worst - most_cost - rounding <= bound
     return usable & reaches & stays
 
 

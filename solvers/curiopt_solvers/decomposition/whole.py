@@ -49,10 +49,8 @@ def solve_whole(
     if not programs:
         return Found([], 0.0) if (shared.limits >= 0).all() else Found(None, -math.inf)
     problems = [problem for problem, _ in programs]
-    possible, starts = (
-        list(map(possible_items, problems)),
-        np.cumsum([0, *(problem.n for problem in problems)]),
-    )
+    possible = list(map(possible_items, problems))
+    starts = np.cumsum([0, *(problem.n for problem in problems)])
     # The values are not shifted, since `gap` is relative to their sum.
     scale = max(scale_of(problem, own, 0.0) for problem, own in zip(problems, possible, strict=True))
     system = restricted(whole_system(programs, shared, scale), np.concatenate(possible))

@@ -10,13 +10,15 @@ from curiopt.data.ids import Codes
 from curiopt.data.log import Log
 from curiopt.errors import CurioptWarning
 from curiopt.models.base import Model
+from curiopt.models.baselines.neighbours import MOST_NEIGHBOURS
 from curiopt.models.factorization.base import FactorModel
 from curiopt.models.factorization.sgd import Step
 from curiopt.models.factorization.spr.predictors import SVD, SVDNbr, SVDPlusPlus, neighbour_matrix
 from curiopt.models.factorization.steps import Descent, Factors
 from curiopt.models.factorization.triples import TripleDistribution, TripleStream
-from curiopt.models.limits import MOST_NEIGHBOURS, MOST_THREADS
 from curiopt.models.seen import Arrays, Seen, Singles, liked_pairs
+
+_MOST_THREADS = 1024
 
 
 @dataclass(kw_only=True, eq=False)
@@ -85,7 +87,7 @@ class SPR(FactorModel):
         arguments.choice(self.sampling, "sampling", ("pairs", "users"))
         arguments.number(self.alpha, "alpha", 0, 2)
         arguments.count(self.neighbours, "neighbours", 1, MOST_NEIGHBOURS)
-        arguments.count(self.threads, "threads", 1, MOST_THREADS)
+        arguments.count(self.threads, "threads", 1, _MOST_THREADS)
         if self.threshold is not None:
             arguments.number(self.threshold, "threshold")
 
