@@ -32,7 +32,13 @@ class Notices(NamedTuple):
             bool(len(candidates.item) and rule.matches_any(candidates)) for rule in rules_and_terms(settings)
         ]
         any_seen = scored and bool(candidates.frame["seen"].any())
-        return cls(candidates.findings.repeated, any_seen, candidates.any_shown, matched, unknown)
+        return cls(
+            candidates.findings.repeated,
+            any_seen,
+            candidates.any_shown,
+            matched,
+            unknown,
+        )
 
 
 def reaches(settings: Settings) -> list[tuple[int, str]]:

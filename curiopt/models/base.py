@@ -47,7 +47,7 @@ class Model(ABC):
         return False
 
     def fit(self, events: Events) -> Self:
-        """Learn from user_id, item_id [, timestamp] [, rating], forgetting any earlier fit.
+        """Learn from user_id, item_id and any timestamp and rating, forgetting any earlier fit.
 
         `events` is a pandas, Polars or Arrow table. The model itself is returned.
         """

@@ -21,7 +21,7 @@ class Recommender(Protocol):
     """
 
     def fit(self, events: Events) -> Self:
-        """Learn from user_id, item_id [, timestamp] [, rating], forgetting any earlier fit, and return itself."""
+        """Learn afresh from user_id, item_id and any timestamp and rating, and return itself."""
 
     def recommend(
         self, users: Iterable[Any] | None = None, *, n: int = 50, exclude_seen: bool = True

@@ -25,11 +25,6 @@ class Replay(SparseModel):
     A play's age is in days before the user's last event. With `decay=0`, or without times, this ranks by
     play count. Other items score 0, so they fill a short list in order of popularity.
 
-    Parameters
-    ----------
-    decay : float, default 1
-    days : float, default 30
-
     Examples
     --------
     >>> import pandas as pd

@@ -30,16 +30,9 @@ class PPBRS(RankingMF):
     novelty of their last `recent` events and of all their events. Relevance is Ranking-MF's score, scaled
     so that the user's best `pool` unseen items span 0 to 1. Lists are drawn from Ranking-MF's best `pool`.
 
-    This is a reconstruction: the paper says only that the preference comes from a logistic regression, and
-    that it scales every item's novelty alike.
-
-    Parameters
-    ----------
-    curiosity : CuriosityModel
-    pool : int, default 50
-    recent : int, default 20
-    negatives, factors, epochs, learning_rate, regularization, seed
-        As for `RankingMF`.
+    This is a reconstruction: the paper says only that the preference comes from a logistic regression, and that
+    it scales every item's novelty alike. The fitted `curiosity` model gives the novelty. The other options are as
+    for `RankingMF`.
 
     References
     ----------

@@ -26,17 +26,8 @@ class RankingMF(FactorModel):
 
         log(1 + exp(-r_ui)) + log(1 + exp(r_uj))
 
-    with an L2 penalty on the factors. The paper ran a vendor's implementation, which this one stands in for.
-
-    Parameters
-    ----------
-    negatives : int, default 8
-    factors : int, default 64
-    epochs : int, optional
-        By default their number follows from the log's size.
-    learning_rate : float, default 0.1
-    regularization : float, default 0.03
-    seed : int, default 0
+    with an L2 penalty on the factors. The paper ran a vendor's implementation, which this one stands in for. The
+    other options are as for `SPR`.
 
     References
     ----------

@@ -17,16 +17,8 @@ from curiopt.models.seen import Arrays, Seen, pair_ratings, pair_totals
 class RatingSVD(FactorModel):
     """Predict ratings by Eq. 6, r_ui = mean + b_u + b_i + q_i . p_u, fitted to the observed ones alone.
 
-    Scores are on the ratings' scale. A log without ratings is given log(1 + plays) in their place.
-    Ratings are standardised for training, so the options mean the same on any scale.
-
-    Parameters
-    ----------
-    factors : int, default 100
-    epochs : int, default 30
-    learning_rate : float, default 0.02
-    regularization : float, default 0.01
-    seed : int, default 0
+    Scores are on the ratings' scale. A log without ratings is given log(1 + plays) in their place. Ratings are
+    standardised for training, so the options mean the same on any scale. They are as for `SPR`.
 
     References
     ----------

@@ -24,11 +24,6 @@ class Positives(NamedTuple):
     starts: Ints
     item: Codes
 
-    @classmethod
-    def of(cls, liked: Seen, share: Floats, burst: Ints) -> "Positives":
-        """A sampler that gives each user a number of samples in proportion to `share`."""
-        return cls(alias_table(share / burst), burst, liked.starts, liked.item)
-
 
 class Negatives(NamedTuple):
     """Items in proportion to whole-number weights, leaving out a user's positives."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from curiopt._loops import draw_negatives, draw_positives
-from curiopt.models.factorization.sampling import Negatives, Positives, generator_state
+from curiopt.models.factorization.sampling import Negatives, Positives, alias_table, generator_state
 from curiopt.models.factorization.steps import Triples
 from curiopt.models.seen import Floats, Ints, Seen
 
@@ -44,7 +44,8 @@ class TripleStream:
     def __init__(
         self, distribution: TripleDistribution, burst: Ints, rng: np.random.Generator, negatives: int = 1
     ) -> None:
-        self._positives = Positives.of(distribution.liked, distribution.share, burst)
+        liked, visits = distribution.liked, alias_table(distribution.share / burst)
+        self._positives = Positives(visits, burst, liked.starts, liked.item)
         self._negatives = distribution.negatives
         self._state = generator_state(rng)
         self._negatives_each = negatives

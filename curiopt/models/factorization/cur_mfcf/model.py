@@ -26,19 +26,8 @@ class CurMFCF(FactorModel):
     The sums run over the pairs in the log. R is the logistic of the play count, and C is the curiousness
     that the fitted `curiosity` model gives the pair. Both weights default to the paper's 0.02.
 
-    As printed, every R is above 0.73, which leaves little to rank by. `unobserved` adds that many sampled
-    cells with R = 0 for each pair in the log.
-
-    Parameters
-    ----------
-    curiosity : CuriosityModel
-    curiosity_weight : float, default 0.02
-    unobserved : int, default 0
-    factors : int, default 64
-    epochs : int, default 30
-    learning_rate : float, default 0.1
-    regularization : float, default 0.02
-    seed : int, default 0
+    As printed, every R is above 0.73, which leaves little to rank by. `unobserved` adds that many sampled cells
+    with R = 0 for each pair in the log. The other options are as for `SPR`.
 
     References
     ----------
