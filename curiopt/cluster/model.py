@@ -40,12 +40,7 @@ _LOG = re.compile(r"log-[0-9a-f]{32}")
 
 @dataclass(frozen=True, eq=False)
 class PartitionedModel:
-    """A fitted curiosity model in a folder. Get one from `fit` or `load`, and pass it to `rerank`.
-
-    Attributes
-    ----------
-    folder : pathlib.Path
-    """
+    """A fitted curiosity model in a `folder`. Get one from `fit` or `load`, and pass it to `rerank`."""
 
     folder: Path
     _log: Partitions
@@ -53,16 +48,7 @@ class PartitionedModel:
 
     @classmethod
     def load(cls, folder: PathLike) -> Self:
-        """Open a folder written by `fit`. Only its index is read.
-
-        Parameters
-        ----------
-        folder : path
-
-        Returns
-        -------
-        PartitionedModel
-        """
+        """Open a folder written by `fit`. Only its index is read."""
         place = Path(folder).resolve()
         if not (place / _INDEX).is_file():
             raise InputError(
@@ -92,17 +78,7 @@ class PartitionedModel:
         return coverage.shares(self._tally)
 
     def profiles(self, *, client: tasks.Client) -> pd.DataFrame:
-        """Each user's curve, worked out by the workers.
-
-        Parameters
-        ----------
-        client : distributed.Client
-
-        Returns
-        -------
-        pandas.DataFrame
-            As from `CuriosityModel.profiles`.
-        """
+        """As `CuriosityModel.profiles`, worked out by the workers of a `distributed.Client`."""
         calls = [(self, partition) for partition in range(self.partitions)]
         parts = [part for part in tasks.run(client, "Profiles", _profiles, calls) if part is not None]
         return in_id_order(pd.concat(parts))
@@ -173,13 +149,9 @@ def fit(
 
 
 def model_of(model: PartitionedModel, partition: int) -> CuriosityModel:
-    """On a worker: the model of one partition's users."""
-    return CuriosityModel._of(_snapshot(model, partition))
-
-
-def warn_if_idle(model: PartitionedModel, *, all_new: bool) -> None:
-    """The warning that `CuriosityModel.score` would give."""
-    coverage.warn_if_idle(model._tally, all_new=all_new)
+    """On a worker: the model of one partition's users, under the curve of the whole population."""
+    tasks.require_visible(model.folder)
+    return CuriosityModel._of(_replay(model.folder / _INDEX, model._log, partition).with_tally(model._tally))
 
 
 def in_id_order(table: pd.DataFrame) -> pd.DataFrame:
@@ -218,12 +190,6 @@ def _fit(
     return PartitionedModel(folder.parent, log, tally)
 
 
-def _snapshot(model: PartitionedModel, partition: int) -> Snapshot:
-    """One partition's users, fitted, under the curve of the whole population."""
-    tasks.require_visible(model.folder)
-    return _replay(model.folder / _INDEX, model._log, partition).with_tally(model._tally)
-
-
 def _replay(index: Path, log: Partitions, partition: int) -> Snapshot:
     common, events = storage.from_section(read_section(index, _COMMON)), log.read(partition)
     return common.grown(as_log(events), None) if len(events) else common
@@ -234,5 +200,5 @@ def _tally(index: Path, log: Partitions, partition: int) -> Totals:
 
 
 def _profiles(model: PartitionedModel, partition: int) -> pd.DataFrame | None:
-    snapshot = _snapshot(model, partition)
+    snapshot = model_of(model, partition)._fitted()
     return profile_table(snapshot) if snapshot.blocks else None

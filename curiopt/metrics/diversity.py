@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from curiopt.arguments import choice
 from curiopt.data.ids import Vocabulary, encode, id_text
 from curiopt.data.log import Events, Log, as_log
 from curiopt.data.tables import Table, as_frame, require_columns
@@ -63,15 +64,7 @@ def group_coverage(
 ) -> "pd.Series[float]":
     """The number of distinct groups in each list.
 
-    Parameters
-    ----------
-    lists, items, column, k
-        As in `intra_list_diversity`, with a column of groups.
-
-    Returns
-    -------
-    pandas.Series
-        A value for each user of `lists`.
+    Arguments and result are as in `intra_list_diversity`, with a column of groups.
 
     Examples
     --------
@@ -126,8 +119,7 @@ def miscalibration(
     >>> miscalibration(pd.DataFrame({"user_id": [1], "item_id": ["c"]}), past, items).to_dict()
     {1: 0.5}
     """
-    if divergence not in _DIVERGENCES:
-        raise InputError(f"divergence is {divergence!r}. Choose from: {', '.join(_DIVERGENCES)}.")
+    choice(divergence, "divergence", tuple(_DIVERGENCES))
     if (training is None) == (target is None):
         raise InputError("Give the training events or a target, and None for the other.")
     top, (known, cells) = Listed(lists, k), _item_cells(items, column)

@@ -1,9 +1,9 @@
 """Models by name. Importing this module loads none of them."""
 
-import importlib
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
+from curiopt import models
 from curiopt.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,26 +27,14 @@ NAMES = tuple(CLASSES)
 
 def is_built_in(kind: type) -> bool:
     """Whether `load` would build this very class."""
-    return kind.__name__ in CLASSES.values() and kind is _class_named(kind.__name__)
-
-
-def _class_named(name: str) -> Any:
-    return getattr(importlib.import_module("curiopt.models"), name)
+    return kind.__name__ in CLASSES.values() and kind is getattr(models, kind.__name__)
 
 
 def create(name: str, /, **options: Any) -> "Model":
     """Build the model called `name`, one of `NAMES`.
 
-    Parameters
-    ----------
-    name : str
-    **options
-        The arguments of its class. `curiosity`, a fitted CuriosityModel, may be passed with any name, and
-        reaches the models that use one.
-
-    Returns
-    -------
-    The model, not yet fitted.
+    It is not yet fitted. `options` are the arguments of its class. `curiosity`, a fitted CuriosityModel, may be
+    passed with any name, and reaches the models that use one.
 
     Examples
     --------
@@ -55,7 +43,7 @@ def create(name: str, /, **options: Any) -> "Model":
     """
     if name not in NAMES:
         raise InputError(f"No model is called {name!r}. Choose from: {', '.join(NAMES)}.")
-    kind = _class_named(CLASSES[name])
+    kind = getattr(models, CLASSES[name])
     known = [field.name for field in fields(kind)]
     if "curiosity" not in known:
         options.pop("curiosity", None)
@@ -67,16 +55,7 @@ def create(name: str, /, **options: Any) -> "Model":
 
 
 def load(path: "PathLike") -> "Model":
-    """Read the recommender that `save` or `curiopt fit` wrote.
-
-    Parameters
-    ----------
-    path : str or path
-
-    Returns
-    -------
-    The fitted model.
-    """
+    """Read the recommender that `save` or `curiopt fit` wrote."""
     from curiopt.data.archive import read_section
 
     section = read_section(path, "recommender")

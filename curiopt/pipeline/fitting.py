@@ -22,7 +22,7 @@ from curiopt.data.tables import as_frame, require_columns
 from curiopt.described import Described
 from curiopt.errors import CurioptWarning, InputError
 from curiopt.models.base import Model
-from curiopt.models.protocol import HasItemVectors, Recommender
+from curiopt.models.protocol import Recommender
 from curiopt.pipeline.own import OwnRecommender
 from curiopt.pipeline.scoring import VECTOR, check_columns
 from curiopt.progress import stage
@@ -95,20 +95,8 @@ def fit(
 ) -> Fitted:
     """Fit both models for these settings. What the settings need and cannot get is refused before training.
 
-    Parameters
-    ----------
-    log : Log
-    items : pandas.DataFrame or None
-    settings : Settings
-        Its `candidates` choose the recommender, and its rules and terms say which columns must exist.
-    curiosity : CuriosityModel
-        It is itself fitted.
-    recommender, derive_tags, seed
-        As in `recommend`, but a recommender's name goes in the settings.
-
-    Returns
-    -------
-    Fitted
+    The settings' `candidates` choose the recommender, and their rules and terms say which columns must exist.
+    `curiosity` is itself fitted. The rest is as in `recommend`, but a recommender's name goes in the settings.
     """
     source, timeless = settings.candidates, log.time is None
     curiosity = fit_curiosity(curiosity, log, items, derive_tags=derive_tags, seed=seed, need_times=False)
@@ -136,8 +124,7 @@ def with_vectors(fitted: Fitted, parts: Iterable[Described]) -> Fitted:
     if isinstance(model, Model):
         ids, cells = model._seen.items.ids, np.fromiter(model._item_factors(), object)
     else:
-        assert isinstance(model.model, HasItemVectors)
-        table = as_frame(model.model.item_vectors(), "item_vectors()")
+        table = as_frame(model.item_vectors(), "item_vectors()")
         require_columns(table, ["item_id", VECTOR], "item_vectors()")
         ids, cells = table["item_id"].to_numpy(), table[VECTOR].to_numpy()
     return dataclasses.replace(fitted, curiosity=fitted.curiosity._with_column(VECTOR, ids, cells))
@@ -232,8 +219,8 @@ def _choose(
     if given is None:
         if name == _DEFAULT and "repeats" not in options:
             options = {
-                "repeats": not models.default(log, exclude_seen=source.get("exclude_seen"))[1],
                 **options,
+                "repeats": not models.default(log, exclude_seen=source.get("exclude_seen"))[1],
             }
         model = models.create(name, **{**offered, **options})
         if "seed" in _options(model) and "seed" not in options:
@@ -265,7 +252,7 @@ def _needs_factors(curiosity: CuriosityModel, parts: Iterable[Described]) -> boo
 
 
 def _require_factors(model: Model | OwnRecommender) -> None:
-    if not (model._factors_key() if isinstance(model, Model) else isinstance(model.model, HasItemVectors)):
+    if not (model._factors_key() if isinstance(model, Model) else model.item_vectors):
         raise InputError(
             f"A rule or term reads the column {VECTOR}, which the item table lacks, and {describe(model)} has no "
             "item factors to fill it. Choose a recommender that has, such as the default or spr, or name tags."
