@@ -38,12 +38,15 @@ State stateOf(const Outcome& own) {
 
 void restore(Outcome* outcome, const State& state) {
   const auto& [figures, list, conflict, allowances, values, amounts] = state;
-  require(figures.size() == kFigures && figures[14] >= 0 && figures[14] < kLongest && figures[15] >= 0 && figures[15] <= 3,
+  require(figures.size() == kFigures && figures[14] >= 0 && figures[14] < kLongest && figures[15] >= 0 &&
+              figures[15] <= 3,
           "this is not the state of an outcome");
   Outcome own{.cost = {figures[5], figures[4]}, .length = static_cast<int>(figures[14]), .allowances = allowances};
-  own.solution = {static_cast<Status>(figures[15]), toList(list), figures[0], figures[1], figures[2], figures[3], figures[16]};
+  own.solution = {
+      static_cast<Status>(figures[15]), toList(list), figures[0], figures[1], figures[2], figures[3], figures[16]};
   std::tie(own.budget, own.least, own.used) = std::tie(figures[6], figures[7], figures[8]);
-  std::tie(own.relaxed, own.shortened, own.unproved) = std::tuple(figures[9] != 0, figures[10] != 0, figures[11] != 0);
+  std::tie(own.relaxed, own.shortened, own.unproved) =
+      std::tuple(figures[9] != 0, figures[10] != 0, figures[11] != 0);
   std::tie(own.overBudget, own.ranOut) = std::tuple(figures[12] != 0, figures[13] != 0);
   std::tie(own.conflict, own.values, own.amounts) = std::tie(conflict, values, amounts);
   new (outcome) Outcome(std::move(own));

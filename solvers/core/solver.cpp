@@ -23,7 +23,9 @@ constexpr double kWideGap = 0.015;
 constexpr double kOrderingWork = 4e6;
 
 // What a heuristic may do whatever the limits: a few passes over the program.
-double heuristicWork(const Program& program) { return kLeastWork + 100.0 * program.n() + 20.0 * count(program.matrix->entries); }
+double heuristicWork(const Program& program) {
+  return kLeastWork + 100.0 * program.n() + 20.0 * count(program.matrix->entries);
+}
 
 Effort forHeuristic(const Program& program, Effort effort) { return effort.atLeast(heuristicWork(program)); }
 
@@ -124,7 +126,8 @@ void Solver::turnOfTree(Effort effort) {
     withKnapsack_ = withKnapsack_ && knapsack_.search(effort.atMost(kFirstKnapsackWork + 20.0 * program_->n()));
   } else if (withKnapsack_) {
     // Where the tree has not lowered the bound, it is unlikely to.
-    withKnapsack_ = knapsack_.search(effort.share(tree_.rootBound() - incumbent_.bound() > 1e-7 * std::abs(incumbent_.bound()) ? 0.3 : 0.9));
+    withKnapsack_ = knapsack_.search(
+        effort.share(tree_.rootBound() - incumbent_.bound() > 1e-7 * std::abs(incumbent_.bound()) ? 0.3 : 0.9));
   }
   tree_.search(effort);
 }
@@ -155,13 +158,16 @@ void Solver::exact(const Task& task, Effort effort) {
   // The heuristics' work is kept back for them.
   double reserved = 2 * heuristicWork(program), turn = kFirstTurn + 100.0 * program.n();
   const auto allowed = [&] { return incumbent_.found() ? effort : withoutList; };
-  const auto nextTurn = [&](double work) { return allowed().atMost(std::min(work, std::max(allowed().left() - reserved, kLeastWork))); };
+  const auto nextTurn = [&](double work) {
+    return allowed().atMost(std::min(work, std::max(allowed().left() - reserved, kLeastWork)));
+  };
   tree_.reset(program, incumbent_, effort);
   turnOfTree(nextTurn(turn));
   if (incumbent_.settled()) return;
 
   // Where few items share a tag, the best list has no such pair, which the quadratic bound is slow to see.
-  if (program.vectors && program.vectors->width == 0) incumbent_.lowerBound(consult(program.withPairsAsPenalties(), {}, effort));
+  if (program.vectors && program.vectors->width == 0)
+    incumbent_.lowerBound(consult(program.withPairsAsPenalties(), {}, effort));
   boundByBestItems();
   const List filled = offerFill({}, forHeuristic(program, effort));
   tree_.strengthen(effort);
@@ -179,7 +185,8 @@ void Solver::exact(const Task& task, Effort effort) {
       const List& start = incumbent_.found() ? incumbent_.list() : tree_.sketch().empty() ? filled : tree_.sketch();
       tabu.emplace(program, start, tree_.promise(), effort);
     }
-    tabu->search(incumbent_, nextTurn(withKnapsack_ ? kLeastWork : tabuShare * turn), std::numeric_limits<int>::max());
+    tabu->search(incumbent_, nextTurn(withKnapsack_ ? kLeastWork : tabuShare * turn),
+                 std::numeric_limits<int>::max());
     // Its share follows its success, and the gap that is left for it to close.
     const bool farOff = tree_.isBranching() && incumbent_.gap() > kWideGap;
     const bool useful = incumbent_.objective() > before || !incumbent_.found() || farOff;

@@ -40,7 +40,9 @@ class Solver {
   // Briefly solves a program on the same items, offers its list, and returns its bound.
   double consult(const Program& simpler, const Task& task, Effort effort);
   // Past a deadline, only the lack of a list, or a smaller violation, is worth more time.
-  [[nodiscard]] bool isOverdue(Effort effort) const { return incumbent_.found() && program_->merit.empty() && effort.late(); }
+  [[nodiscard]] bool isOverdue(Effort effort) const {
+    return incumbent_.found() && program_->merit.empty() && effort.late();
+  }
   void turnOfTree(Effort effort);
   // A short tabu search, which starts from this list however short or invalid.
   void repair(const List& list, std::span<const double> promise, Effort effort);

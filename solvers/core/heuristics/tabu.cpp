@@ -284,7 +284,8 @@ void Tabu::considerExchanges(Rank rank, Move& best) {
     gain -= exchange(rank, other);
     exchange(rank, other);
     // An exchange that changes nothing would keep the search from ever replacing an item at a loss.
-    if (gain > best.gain && (gain > 0 || (inTrouble_[rank] != 0 && random_.below(4) == 0))) best = {gain, rank, -1, other};
+    if (gain > best.gain && (gain > 0 || (inTrouble_[rank] != 0 && random_.below(4) == 0)))
+      best = {gain, rank, -1, other};
   }
   work_ += 2 * program_.k;
 }
@@ -302,12 +303,14 @@ void Tabu::apply(const Move& move) {
   }
   // Exchanges that cost nothing keep the order moving, so that other items come to fit.
   for (int step = 0; step < 8 && ordered_ && program_.discount.empty(); ++step) {
-    const int one = random_.below(program_.k), other = std::clamp(one - kRanksAMove / 2 + random_.below(kRanksAMove), 0, program_.k - 1);
+    const int one = random_.below(program_.k),
+              other = std::clamp(one - kRanksAMove / 2 + random_.below(kRanksAMove), 0, program_.k - 1);
     const int first = std::min(one, other), last = std::max(one, other);
     // Every other one reverses the whole run between, within which a window sees no change.
     const auto change = [&, pairs = step % 2 == 1 ? 1 : (last - first + 1) / 2] {
       double charged = 0;
-      for (int pair = 0; pair < pairs && first < last; ++pair) charged += exchange(Rank{first + pair}, Rank{last - pair});
+      for (int pair = 0; pair < pairs && first < last; ++pair)
+        charged += exchange(Rank{first + pair}, Rank{last - pair});
       return charged;
     };
     if (change() > 1e-9 * std::abs(move.gain)) change();
@@ -325,8 +328,7 @@ void Tabu::search(Incumbent& incumbent, Effort effort, int patience) {
       if (best_ == objective) gainedAt_ = moves_;
     }
     effort.spend(std::exchange(work_, 0) + 100);
-    if (incumbent.settled() || effort.over() || (moves_ - gainedAt_ >= patience && best_ > -kInfinity))
-      return;
+    if (incumbent.settled() || effort.over() || (moves_ - gainedAt_ >= patience && best_ > -kInfinity)) return;
     Move best;
     scoreAdding();
     const int offset = random_.below(program_.k);

@@ -10,9 +10,9 @@
 #include <span>
 #include <vector>
 
+#include "heuristics/random.hpp"
 #include "heuristics/tally.hpp"
 #include "program/incumbent.hpp"
-#include "heuristics/random.hpp"
 
 namespace curiopt {
 
@@ -38,8 +38,8 @@ class Tabu {
     std::vector<double> coefficients;
     double reach = 0;  // The most that one replacement adds to its sum.
     double price = 0, leastPrice = 0;
-    int listed = 0;  // Its members in the list.
-    bool local = false;  // It is on the whole list, and most items can leave without changing its sum.
+    int listed = 0;             // Its members in the list.
+    bool local = false;         // It is on the whole list, and most items can leave without changing its sum.
     std::int64_t tightAt = -1;  // The last move that could break it.
   };
 

@@ -79,7 +79,8 @@ Program Program::withPairsAsPenalties() const {
   }
   ProgramWriter writer(*this);
   for (int axis = 0; axis < vectors->axes; ++axis) {
-    if (count(members[axis]) > 1) writer.add({.limit = 1, .penalty = 2 * least[axis] * least[axis] * (1 - 1e-12)}, members[axis]);
+    if (count(members[axis]) > 1)
+      writer.add({.limit = 1, .penalty = 2 * least[axis] * least[axis] * (1 - 1e-12)}, members[axis]);
   }
   Program result = writer.finish();
   result.vectors.reset();
@@ -101,7 +102,8 @@ Program Program::restrictedTo(std::span<const Item> items, int wildcards) const 
   }
   for (RowId id{0}; id < rowCount(); ++id) {
     const bool gains = shape(id).least < 0 && count(byRow[id]) < count(entries(id));
-    for (int more = 0; more < wildcards && gains; ++more) byRow[id].push_back({Item{count(items) + more}, shape(id).least});
+    for (int more = 0; more < wildcards && gains; ++more)
+      byRow[id].push_back({Item{count(items) + more}, shape(id).least});
   }
   weights.resize(items.size() + wildcards, shape(kBudgetRow).least);
   Program result{k, part(values), part(undiscounted), discount, part(merit), {}, allowances, {}, {}};
@@ -147,7 +149,8 @@ ProgramWriter::ProgramWriter(Program program, std::span<const double> weights, d
   matrix_->shapes.push_back(shapeOf(matrix_->entries));
 }
 
-ProgramWriter::ProgramWriter(const Program& program) : program_(program), matrix_(std::make_shared<Matrix>(*program.matrix)) {}
+ProgramWriter::ProgramWriter(const Program& program)
+    : program_(program), matrix_(std::make_shared<Matrix>(*program.matrix)) {}
 
 int ProgramWriter::rankSet(std::span<const int> ranks) {
   RankSet set{std::vector<char>(program_.k)};

@@ -118,7 +118,9 @@ struct Program {
   }
 
   // Whether the row is kept only by listing its one item.
-  [[nodiscard]] bool needsItem(RowId id) const { return rows[id].limit < 0 && count(entries(id)) == 1 && isHard(rows[id]); }
+  [[nodiscard]] bool needsItem(RowId id) const {
+    return rows[id].limit < 0 && count(entries(id)) == 1 && isHard(rows[id]);
+  }
 
   // Whether the first item goes before the second, where no rule says otherwise.
   [[nodiscard]] bool precedes(Item first, Item second) const {

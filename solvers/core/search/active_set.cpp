@@ -36,7 +36,8 @@ void ActiveSet::reset(std::span<const double> costs, std::span<const Item> items
 }
 
 void ActiveSet::reprice(std::span<const double> costs) {
-  for (int variable = 0; variable < binaries_; ++variable) cost_[variable] = costs[variable] + vectors_->square(items_[variable]);
+  for (int variable = 0; variable < binaries_; ++variable)
+    cost_[variable] = costs[variable] + vectors_->square(items_[variable]);
   work_ += binaries_ * vectors_->work();
   start();
 }

@@ -89,7 +89,8 @@ class Assignment {
       length = kInfinity;
       for (RankMask open = reached & ~settled; open != 0; open &= open - 1) {
         const int rank = std::countr_zero(open);
-        if (distance[rank] < length || (distance[rank] == length && slots_[rank].item < 0 && slots_[nearest].item >= 0)) {
+        if (distance[rank] < length ||
+            (distance[rank] == length && slots_[rank].item < 0 && slots_[nearest].item >= 0)) {
           length = distance[nearest = rank];
         }
       }

@@ -91,7 +91,8 @@ std::optional<Branch> Branching::onItems(const Formulation& formulation, const C
     consider(relaxation, amount, item, effort);
   }
   int graded = 0;
-  for (int row = 0; row < relaxation.rows() && !best_.empty(); ++row) graded += relaxation.bindingWeights(row).empty() ? 0 : 1;
+  for (int row = 0; row < relaxation.rows() && !best_.empty(); ++row)
+    graded += relaxation.bindingWeights(row).empty() ? 0 : 1;
   if (graded > 0 && graded <= kMostWeights && score_ < 0.25 && relaxation.rows() < Relaxation::kMostRows) {
     // Where no item moves the bound in both children, others stand in for it without end. Any count is better.
     if (score_ < 2 * kLeastPenalty) score_ = 0;

@@ -52,8 +52,10 @@ void Cuts::reset(const Program& program) {
     const Row& row = program.rows[id];
     const Shape& shape = program.shape(id);
     // Its tolerance must be less than 1.
-    const bool exact = shape.whole && row.limit == std::floor(row.limit) && program.k * (shape.most - shape.least) < 1e9;
-    if (exact && program.isHard(row) && !program.isOff(row) && !row.ordered() && shape.most - shape.least > 2) wholeRows_.push_back(id);
+    const bool exact =
+        shape.whole && row.limit == std::floor(row.limit) && program.k * (shape.most - shape.least) < 1e9;
+    if (exact && program.isHard(row) && !program.isOff(row) && !row.ordered() && shape.most - shape.least > 2)
+      wholeRows_.push_back(id);
   }
   // Only where caps overlap can a clique be more than one of them.
   for (Item item{0}; item < program.n(); ++item) {
@@ -97,7 +99,8 @@ void Cuts::addRounded(std::span<const Entry> solution, std::vector<Cut>& cuts, E
     if (divisor < 2) continue;
     Cut cut{{}, std::floor(program_->rows[id].limit / divisor)};
     if (sum / divisor < cut.limit + kLeastViolation) continue;
-    for (const auto [item, coefficient] : program_->entries(id)) cut.entries.push_back({item, std::floor(coefficient / divisor)});
+    for (const auto [item, coefficient] : program_->entries(id))
+      cut.entries.push_back({item, std::floor(coefficient / divisor)});
     cuts.push_back(std::move(cut));
   }
 }

@@ -69,7 +69,8 @@ void Formulation::layOut(Layout layout, auto keeps, Effort effort) {
   all_.cells.erase(next, all_.cells.end());
   all_.index(program.n());
   tangent_.costs(all_.cells, costs_);
-  whole_ = !program.vectors && (program.discount.empty() || layout == Layout::Ranks) && std::ranges::all_of(costs_, isWhole);
+  whole_ = !program.vectors && (program.discount.empty() || layout == Layout::Ranks) &&
+           std::ranges::all_of(costs_, isWhole);
   limits_.assign(program.rows.size(), kInfinity);
   thresholds_.assign(program.rows.size(), kInfinity);
   windows_.clear();
@@ -91,7 +92,8 @@ void Formulation::refine(Layout layout, std::span<const double> room, Effort eff
   // What a list may lose by the item's rank, and for that the cost of the item's old cell.
   std::vector<std::pair<double, double>> old(std::size_t{1} * program.n() * coarse.size(), {-kInfinity, 0.0});
   for (int variable = 0; variable < count(all_.cells); ++variable) {
-    old[std::size_t{1} * all_.cells[variable].item * coarse.size() + all_.cells[variable].section] = {room[variable], costs_[variable]};
+    old[std::size_t{1} * all_.cells[variable].item * coarse.size() + all_.cells[variable].section] = {
+        room[variable], costs_[variable]};
   }
   const auto keeps = [&](Cell cell) {
     const std::span<const Rank> ranks = sections_.ranks(cell.section);
@@ -157,7 +159,8 @@ bool Formulation::strengthen(Effort effort) {
 void Formulation::readSolution(const Columns& columns, Relaxation& relaxation) {
   parts_.clear();
   for (const Cell& cell : columns.taken) parts_.push_back({cell, -1, 1});
-  for (const int variable : relaxation.support()) parts_.push_back({columns.cells[variable], variable, relaxation.x(variable)});
+  for (const int variable : relaxation.support())
+    parts_.push_back({columns.cells[variable], variable, relaxation.x(variable)});
   amounts_.clear();
   for (const Part& part : parts_) {
     if (!amounts_.empty() && amounts_.back().item == part.cell.item) {

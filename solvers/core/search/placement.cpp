@@ -85,7 +85,8 @@ void Placement::findKinds(const List& list, bool keepingWeights) {
     }
     const double weight = keepingWeights && !program.discount.empty() ? program.discount[rank] : -1;
     auto kind = std::ranges::find_if(kinds_, [&](const Kind& own) {
-      return falling && own.weight == weight && own.grades == grades && own.members.back().deadline <= deadlines_[rank];
+      return falling && own.weight == weight && own.grades == grades &&
+             own.members.back().deadline <= deadlines_[rank];
     });
     if (kind == kinds_.end()) kind = kinds_.insert(kind, {{}, grades, weight});
     kind->members.push_back({list[rank], count(values_), deadlines_[rank]});
@@ -102,7 +103,8 @@ void Placement::findKinds(const List& list, bool keepingWeights) {
   }
 }
 
-bool Placement::prepare(const Program& program, const List& list, const Assessment& assessment, bool keepingWeights, Effort effort) {
+bool Placement::prepare(const Program& program, const List& list, const Assessment& assessment, bool keepingWeights,
+                        Effort effort) {
   program_ = &program;
   plainObjective_ = assessment.objective;
   allowed_ = program.allowances;
@@ -135,7 +137,8 @@ bool Placement::prepare(const Program& program, const List& list, const Assessme
     assignments_.resize(k + 1);
     assignments_[0].reset(values_, weights_);
     openToItem_.resize(k);
-    sortingRuns_ = widest_ == 1 && std::ranges::min(deadlines_) == k - 1 && std::ranges::is_sorted(program.discount, std::greater{});
+    sortingRuns_ = widest_ == 1 && std::ranges::min(deadlines_) == k - 1 &&
+                   std::ranges::is_sorted(program.discount, std::greater{});
     borders_ = 0;
     for (const Limit& limit : limits_) borders_ |= limit.mask ^ (limit.mask << 1U);
   }
@@ -159,7 +162,8 @@ void Placement::place(int kind, int rank) {
     sums[number] = sums[number - count(limits_)];
     if (row.window > 0) {
       if (grade == 1) limit.ranks.push_back(rank);
-      const auto outside = std::find_if(limit.ranks.rbegin(), limit.ranks.rend(), [&](int at) { return at <= rank - row.window; });
+      const auto outside =
+          std::find_if(limit.ranks.rbegin(), limit.ranks.rend(), [&](int at) { return at <= rank - row.window; });
       const double excess = std::max(static_cast<double>(outside - limit.ranks.rbegin()) - row.limit, 0.0);
       // Until the first window is full, its excess so far stands in.
       sums[number] = rank < row.window ? excess : sums[number] + excess;
@@ -239,11 +243,13 @@ bool Placement::narrowByWindow(const Limit& limit) {
   }
   std::sort(turns.begin(), turns.begin() + size);
   for (int turn = size - 1; turn >= 0; --turn) {
-    turns[turn] &= turn + cap < size ? any & ~from(static_cast<int>(std::bit_width(turns[turn + cap])) - window) : any;
+    turns[turn] &=
+        turn + cap < size ? any & ~from(static_cast<int>(std::bit_width(turns[turn + cap])) - window) : any;
   }
   for (int turn = 0; turn < size; ++turn) {
     const int placed = count(limit.ranks) + turn - cap;
-    if (placed >= 0) turns[turn] &= from((turn < cap ? limit.ranks[placed] : std::countr_zero(turns[turn - cap])) + window);
+    if (placed >= 0)
+      turns[turn] &= from((turn < cap ? limit.ranks[placed] : std::countr_zero(turns[turn - cap])) + window);
     if (turns[turn] == 0) return false;
     all |= turns[turn];
   }
@@ -296,7 +302,9 @@ bool Placement::canSucceed(int filled) {
     if (row.level >= 0 && (used_[row.level] += row.unit * excess) > allowed_[row.level]) return false;
     cost += row.penalty * excess;
   }
-  const auto late = [&](const Kind& kind) { return kind.placed < count(kind.members) && kind.members[kind.placed].deadline < filled; };
+  const auto late = [&](const Kind& kind) {
+    return kind.placed < count(kind.members) && kind.members[kind.placed].deadline < filled;
+  };
   if (cost >= mostCost_ || std::ranges::any_of(kinds_, late)) return false;
   if (!assigning_) return true;
   if (!findOpenRanks(filled)) return false;
@@ -309,10 +317,12 @@ bool Placement::canSucceed(int filled) {
 const std::string& Placement::stateAfter(int rank) {
   state_.clear();
   for (const Kind& kind : kinds_) append(state_, kind.placed);
-  for (int before = std::max(0, rank + 2 - std::max(widest_, 2)); before <= rank; ++before) append(state_, kindAt_[before]);
+  for (int before = std::max(0, rank + 2 - std::max(widest_, 2)); before <= rank; ++before)
+    append(state_, kindAt_[before]);
   for (int number = 0; number < count(limits_); ++number) {
     const Limit& limit = limits_[number];
-    if (limit.places > 0 || !program_->isHard(*limit.row)) append(state_, sums_[(rank + 1) * limits_.size() + number]);
+    if (limit.places > 0 || !program_->isHard(*limit.row))
+      append(state_, sums_[(rank + 1) * limits_.size() + number]);
   }
   work_ += 40 + 4 * count(kinds_);
   return state_;
@@ -335,7 +345,8 @@ void Placement::listChoices(int rank, Preference preference) {
       const Limit& limit = limits_[place];
       if (limit.row->window > 0) {
         keys_[number] += kind.grades[place] * limit.left[1] * limit.left[1];
-      } else if (limit.places > 0 && program_->covers(*limit.row, Rank{rank}) && limit.coefficients[kind.grades[place]] > 0) {
+      } else if (limit.places > 0 && program_->covers(*limit.row, Rank{rank}) &&
+                 limit.coefficients[kind.grades[place]] > 0) {
         keys_[number] += limit.left[kind.grades[place]];
       } else if (limit.coefficients[kind.grades[place]] < 0 && limit.places > 0) {
         keys_[number] += 1.0 * program_->k * program_->k / (limit.places * limit.places);
@@ -364,7 +375,8 @@ Placement::Result Placement::search(Preference preference, Recheck& recheck, Eff
     if (choices_[rank].empty()) {
       if (rank == 0) return Result::None;
       --rank;
-      if (remembering && failed_.size() * (state_.size() + 64) < kMostRemembered) failed_[stateAfter(rank)] = worths_[rank + 1];
+      if (remembering && failed_.size() * (state_.size() + 64) < kMostRemembered)
+        failed_[stateAfter(rank)] = worths_[rank + 1];
       takeBack(rank);
       work_ += 110;
       continue;
@@ -398,7 +410,8 @@ bool Placement::offerBest(const Program& program, List set, Incumbent& incumbent
     const Row& row = program.rows[excess.row];
     return row.ordered() && (excess.breaks || row.penalty > 0);
   };
-  if (std::ranges::none_of(assessment.excesses, onOrder) || !prepare(program, set, assessment, false, effort)) return true;
+  if (std::ranges::none_of(assessment.excesses, onOrder) || !prepare(program, set, assessment, false, effort))
+    return true;
   // The order of merit is quick where the rules are loose, and is the one that the list will have.
   for (;;) {
     mostCost_ = plainObjective_ - incumbent.cutoff();

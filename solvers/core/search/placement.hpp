@@ -52,7 +52,8 @@ class Placement {
   };
 
   // False if the rows without order already make the set infeasible.
-  bool prepare(const Program& program, const List& list, const Assessment& assessment, bool keepingWeights, Effort effort);
+  bool prepare(const Program& program, const List& list, const Assessment& assessment, bool keepingWeights,
+               Effort effort);
   void findLimits(const List& list);
   void findKinds(const List& list, bool keepingWeights);
   Result search(Preference preference, Recheck& recheck, Effort effort);
@@ -73,12 +74,12 @@ class Placement {
   std::vector<int> deadlines_;  // By place in the list given.
   int widest_ = 0;
   std::vector<double> allowed_, used_;  // For each level.
-  double plainObjective_ = 0;           // In the order that is best without rules, and without the penalties on order.
-  double mostCost_ = 0;                 // An order must lose less than this.
-  double work_ = 0;                     // Not yet reported.
+  double plainObjective_ = 0;  // In the order that is best without rules, and without the penalties on order.
+  double mostCost_ = 0;        // An order must lose less than this.
+  double work_ = 0;            // Not yet reported.
 
   bool assigning_ = false, sortingRuns_ = false;
-  RankMask borders_ = 0;  // The ranks that some rule tells from the one before.
+  RankMask borders_ = 0;                  // The ranks that some rule tells from the one before.
   std::vector<double> values_, weights_;  // Of the assignment. They are 0 unless the weight of a rank can matter.
   double bestWorth_ = 0;
   std::vector<Assignment> assignments_;  // With each number of ranks filled.

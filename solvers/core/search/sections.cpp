@@ -26,7 +26,8 @@ void Sections::divide(const Program& program, Layout layout) {
   if (layout == Layout::Ranks && program.hasWindows()) {
     std::iota(sectionOf_.begin(), sectionOf_.end(), 0);
   } else if (layout != Layout::WholeList) {
-    if (layout == Layout::Ranks && !program.discount.empty()) split(sectionOf_, [&](Rank rank) { return program.discount[rank]; });
+    if (layout == Layout::Ranks && !program.discount.empty())
+      split(sectionOf_, [&](Rank rank) { return program.discount[rank]; });
     std::vector<char> done(sets.size());
     for (const Row& row : program.rows) {
       if (row.ranks < 0 || program.isOff(row) || std::exchange(done[row.ranks], 1) != 0) continue;
@@ -80,7 +81,8 @@ bool Sections::admits(const Program& program, Cell cell) const {
 
 void Columns::index(int items) {
   starts.assign(items + 1, 0);
-  for (int variable = 0, end = count(cells); variable < end; ++variable) starts[cells[variable].item + 1] = variable + 1;
+  for (int variable = 0, end = count(cells); variable < end; ++variable)
+    starts[cells[variable].item + 1] = variable + 1;
   std::inclusive_scan(starts.begin(), starts.end(), starts.begin(), [](int a, int b) { return std::max(a, b); });
   takenIn.assign(items, -1);
   for (const Cell& cell : taken) takenIn[cell.item] = cell.section;

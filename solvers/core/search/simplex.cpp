@@ -51,7 +51,8 @@ void Simplex::priceEquality(int row) {
     needed -= rate_[variable] * lower_[variable];
   }
   if (free == 0) return;
-  dual_[row] = loops::kthGreatest(std::span(sorted_).first(free), static_cast<int>(std::clamp(needed, 1.0, static_cast<double>(free))));
+  dual_[row] = loops::kthGreatest(std::span(sorted_).first(free),
+                                  static_cast<int>(std::clamp(needed, 1.0, static_cast<double>(free))));
   loops::addMultiple(reduced_.data(), -dual_[row], rate_.data(), stride_);
 }
 
@@ -59,9 +60,11 @@ void Simplex::perturbCosts() {
   const double typical = std::sqrt(loops::dot(cost_.data(), cost_.data(), width()) / variables_);
   // With no costs at all, it is the rows' penalties that count, and those are about 1.
   const double floor = typical > 0 ? 1e-3 * typical : 1.0;
-  for (int variable = count(jitters_); variable < binaries_; ++variable) jitters_.push_back(kPerturbation * jitter(variable));
+  for (int variable = count(jitters_); variable < binaries_; ++variable)
+    jitters_.push_back(kPerturbation * jitter(variable));
   std::copy_n(cost_.begin(), width(), reduced_.begin());
-  for (int variable = 0, end = binaries_; variable < end; ++variable) reduced_[variable] += (std::abs(cost_[variable]) + floor) * jitters_[variable];
+  for (int variable = 0, end = binaries_; variable < end; ++variable)
+    reduced_[variable] += (std::abs(cost_[variable]) + floor) * jitters_[variable];
 }
 
 void Simplex::reprice(std::span<const double> costs) {

@@ -32,7 +32,8 @@ void Tangent::price(Ladder& ladder) {
   double price = 0, mean = 0, magnitude = 0;
   for (int place = size - 1; place >= 0; --place) {
     if (place + 1 < size) {
-      const double step = (weights[ladder.ranks[place]] - weights[ladder.ranks[place + 1]]) * ladder.thresholds[place];
+      const double step =
+          (weights[ladder.ranks[place]] - weights[ladder.ranks[place + 1]]) * ladder.thresholds[place];
       price += step;
       magnitude += std::abs(step);
     }
@@ -46,7 +47,8 @@ void Tangent::price(Ladder& ladder) {
 
 void Tangent::turnTo(std::span<const Part> parts, double share) {
   std::vector<Part> sorted(parts.begin(), parts.end());
-  std::ranges::stable_sort(sorted, std::greater{}, [&](const Part& part) { return program_->values[part.cell.item]; });
+  std::ranges::stable_sort(sorted, std::greater{},
+                           [&](const Part& part) { return program_->values[part.cell.item]; });
   for (Ladder& ladder : ladders_) {
     for (double& threshold : ladder.thresholds) threshold *= 1 - share;
   }
@@ -56,7 +58,8 @@ void Tangent::turnTo(std::span<const Part> parts, double share) {
     std::vector<double>& thresholds = ladders_[cell.section].thresholds;
     const double from = filled[cell.section], to = filled[cell.section] += x;
     for (int place = static_cast<int>(from); place < to && place < count(thresholds); ++place) {
-      thresholds[place] += share * program_->values[cell.item] * (std::min(to, place + 1.0) - std::max(from, 1.0 * place));
+      thresholds[place] +=
+          share * program_->values[cell.item] * (std::min(to, place + 1.0) - std::max(from, 1.0 * place));
     }
   }
   for (Ladder& ladder : ladders_) price(ladder);

@@ -68,7 +68,9 @@ void Tree::refine(Effort effort) {
   const int size = trial.size();
   effort.spend(300 + 30.0 * program_->k * (1 + count(program_->matrix->rankSets)));
   const bool nearlyRanks = layout == Layout::Sections && 2 * size > program_->k && program_->hasWindows();
-  if (size == formulation_.sections().size() || nearlyRanks || 1.0 * size * program_->n() > kMostCells || 3 * size > Relaxation::kMostRows) return;
+  if (size == formulation_.sections().size() || nearlyRanks || 1.0 * size * program_->n() > kMostCells ||
+      3 * size > Relaxation::kMostRows)
+    return;
   // Only the cells of lists that could beat the incumbent are kept.
   std::vector<double> room(root_->binaries(), kInfinity);
   for (int variable = 0; variable < count(room) && incumbent_->found(); ++variable) {
@@ -216,7 +218,9 @@ void Tree::offerCells(bool fixedOnly, bool decisive, Effort effort) {
     list_[sections.ranks(section)[filled[section]++]] = item;
   }
   // The items of a section are in their best order, unless a rule or a weight tells its ranks apart.
-  if (!incumbent_->offer(list_, effort).complete || !decisive || isExact() || (!ordered_ && program_->discount.empty())) return;
+  if (!incumbent_->offer(list_, effort).complete || !decisive || isExact() ||
+      (!ordered_ && program_->discount.empty()))
+    return;
   if (!placement_.offerBest(*program_, list_, *incumbent_, effort.atMost(placementWork_))) leaveOut(nodeBound_);
   leaveOut(std::min(nodeBound_, incumbent_->cutoff()));
 }
@@ -226,14 +230,16 @@ bool Tree::isExact() const { return !program_->discount.empty() && formulation_.
 // A set counts for more if the sets between its bound and the incumbent must be many.
 void Tree::misjudge(bool decided) {
   if (nodeBound_ <= threshold()) return;
-  const bool far = incumbent_->found() && !program_->discount.empty() && nodeBound_ - incumbent_->objective() > 2 * firstDelta_;
+  const bool far =
+      incumbent_->found() && !program_->discount.empty() && nodeBound_ - incumbent_->objective() > 2 * firstDelta_;
   misjudged_ += far ? kSetsBeforeRanks : decided ? 1 : kSetsBeforeRanks / 3;
 }
 
 void Tree::tryPins(Effort effort) {
   List pinned;
   const auto needed = [&](Item item) {
-    return std::ranges::any_of(program_->memberships(item), [&](Membership own) { return program_->needsItem(own.row); });
+    return std::ranges::any_of(program_->memberships(item),
+                               [&](Membership own) { return program_->needsItem(own.row); });
   };
   std::ranges::copy_if(list_, std::back_inserter(pinned), needed);
   if (pinned.empty()) return;
@@ -244,7 +250,8 @@ void Tree::tryPins(Effort effort) {
   any.reset(relaxed, true);
   List all(program_->k);
   std::iota(all.begin(), all.end(), Item{0});
-  if (placement_.offerBest(relaxed, all, any, effort.atMost(placementWork_)) && !any.found()) incumbent_->lowerBound(-kInfinity);
+  if (placement_.offerBest(relaxed, all, any, effort.atMost(placementWork_)) && !any.found())
+    incumbent_->lowerBound(-kInfinity);
   std::ranges::copy_if(list_, std::back_inserter(pinned), [&](Item item) { return !needed(item); });
   for (const Item place : any.list()) sketch_.push_back(pinned[place]);
 }
@@ -252,7 +259,8 @@ void Tree::tryPins(Effort effort) {
 std::optional<Branch> Tree::offerSolution(double gap, Effort effort) {
   if (!isExact()) {
     // A solution that is whole in its sections too may need no search for an order.
-    if (formulation_.sections().size() > 1 && count(formulation_.parts()) == program_->k) offerCells(false, false, effort);
+    if (formulation_.sections().size() > 1 && count(formulation_.parts()) == program_->k)
+      offerCells(false, false, effort);
     if (nodeBound_ <= threshold()) return std::nullopt;
     list_.clear();
     for (const auto [item, amount] : formulation_.amounts()) {
