@@ -1,26 +1,22 @@
 """Lists with the `Diversity` term, beside Pyversity's MMR and SCIP, on the three feeds.
 
-    python experiments/benchmarks/bench_diversity.py [DATA] [--only alone,live,...] [--users 100] [--scip-users 2]
+    python experiments/benchmarks/bench_diversity.py [DATA] [--only alone,live,...] [--users 100] [--scip-users 1]
 
 Without DATA the feeds are simulated. Everything runs on one thread, under the default work limit. Each of ours is
 a first call on its programs, after a warm-up on others. "Alone" is relevance and `Diversity`, with no rule or
 budget. The standard rules come with the budget, at theta 0.5.
 """
 
-import argparse
 import itertools
 import math
 from dataclasses import replace
-from pathlib import Path
 
 import feeds
 import numpy as np
 import peers
 import pyscipopt
 import pyversity
-from bench_feeds import table, timed
-from printing import print_section
-from threadpoolctl import threadpool_limits
+from bench_feeds import run_sections, table, timed
 
 import curiopt
 from curiopt import terms
@@ -39,7 +35,7 @@ def with_vectors(arguments, feed, n):
 
 def problems_of(scored, feed, k, weight, ruled):
     """The users' programs, less those whose rules conflict."""
-    options = {"rules": feeds.standard_rules(feed, k)} if ruled else ALONE
+    options = {"rules": feeds.standard_rules(feed, k), "on_conflict": "skip"} if ruled else ALONE
     problems = list(programs(scored, k=k, terms=terms.Diversity("vector", weight), **options)[0])
     found = curiopt.solve_batch([replace(problem, vectors=None) for problem in problems], work_limit=1)
     return list(itertools.compress(problems, found.status != "infeasible"))
@@ -152,27 +148,5 @@ def against_scip(arguments):
         }
 
 
-def deadline(arguments, limit=0.01):
-    """`solve_batch` at (500, 30) with a time limit of 10 ms, alone and with the rules. Times are wall time."""
-    for with_rules in (False, True):
-        for label, problems in cases(arguments, [(500, 30)], with_rules):
-            found = solved(problems, time_limit=limit)[1]
-            yield label | {"rules": "standard" if with_rules else "none"} | proofs(found.seconds, found)
-
-
-def main():
-    sections = {section.__name__: section for section in (alone, live, ruled, deadline, against_scip)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path, nargs="?", help="the folder of public data sets")
-    parser.add_argument("--only", default=",".join(sections), help=f"sections, from {', '.join(sections)}")
-    parser.add_argument("--users", type=int, default=100, help="how many users of each feed")
-    parser.add_argument("--scip-users", type=int, default=2, help="how many of them SCIP solves")
-    arguments = parser.parse_args()
-    print("Simulated feeds." if feeds.is_simulated(arguments.data) else f"The feeds in {arguments.data}.")
-    with threadpool_limits(1):
-        for name in arguments.only.split(","):
-            print_section(sections[name], arguments)
-
-
 if __name__ == "__main__":
-    main()
+    run_sections(__doc__, (alone, live, ruled, against_scip), scip_users=1)

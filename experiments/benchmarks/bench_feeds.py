@@ -15,10 +15,12 @@ from functools import cache
 from pathlib import Path
 
 import feeds
+import greedy
 import numpy as np
 import pandas as pd
 import peers
 from printing import print_section
+from threadpoolctl import threadpool_limits
 
 import curiopt
 from curiopt import rules, terms
@@ -63,9 +65,13 @@ def rows(arguments):
     for theta in (0.5, 1.0):
         for feed in feeds.FEEDS:
             for n, k in feeds.SIZES:
-                batch = programs(
-                    table(arguments, feed, n), k=k, theta=theta, rules=feeds.standard_rules(feed, k)
-                )[0]
+                options = {
+                    "k": k,
+                    "theta": theta,
+                    "rules": feeds.standard_rules(feed, k),
+                    "on_conflict": "skip",
+                }
+                batch = programs(table(arguments, feed, n), **options)[0]
                 yield {"theta": theta, "feed": feed, "n, k": f"{n}, {k}", **race(list(batch))}
 
 
@@ -86,11 +92,48 @@ def with_sponsor(items):
     return items.assign(sponsored=pd.util.hash_array(items["item_id"].astype(str).to_numpy(object)) % 10 == 0)
 
 
+def requests_of(arguments, feed, n):
+    by_user = table(arguments, feed, n).groupby("user_id")
+    return [(user, own["item_id"].tolist(), own["score"].tolist()) for user, own in by_user]
+
+
+def plain_loop(arguments, feed, n, k):
+    """The median time of a greedy loop in plain Python, and its share of short lists.
+
+    It is handed novelty, curiousness and `seen` ready made, and keeps the caps and the budgets but no floor.
+    """
+    scored, most = table(arguments, feed, n), feeds.standard_rules(feed, k)[1].limit
+    scored = scored.assign(price=scored.get("price", 0.0))
+    items = {row.item_id: (row.artist, row.tags.split("|"), row.price) for row in scored.itertuples()}
+
+    def loop(ids, scores, novelty, curiousness, budget):
+        low, high, money, counts, listed = min(scores), max(scores), 1.8 * k, {}, []
+        values = [(score - low) / (high - low) + own for score, own in zip(scores, curiousness, strict=True)]
+        for place in sorted(range(len(ids)), key=values.__getitem__, reverse=True):
+            artist, tags, price = items[ids[place]]
+            if novelty[place] > budget or price > money or counts.get((artist,), 0) >= 2:
+                continue
+            if all(counts.get(tag, 0) < most for tag in tags):
+                for group in ((artist,), *tags):
+                    counts[group] = counts.get(group, 0) + 1
+                budget, money = budget - novelty[place], money - price
+                listed.append(ids[place])
+                if len(listed) == k:
+                    break
+        return listed
+
+    columns = ("item_id", "score", "novelty", "curiousness")
+    calls = [
+        timed(loop, *(own[name].tolist() for name in columns), k * own["atp"].iloc[0])
+        for _, own in scored.groupby("user_id")
+    ]
+    return np.median([seconds for seconds, _ in calls]), np.mean([len(listed) < k for _, listed in calls])
+
+
 def live_seconds(arguments, feed, n, **options):
     """The seconds of each user's first request, and the lists. Wall time where there is a time limit."""
-    reranker = curiopt.Reranker(curiosity_of(arguments.data, feed), **options)
-    by_user = table(arguments, feed, n).groupby("user_id")
-    requests = [(user, own["item_id"].tolist(), own["score"].tolist()) for user, own in by_user]
+    reranker = curiopt.Reranker(curiosity_of(arguments.data, feed), on_conflict="skip", **options)
+    requests = requests_of(arguments, feed, n)
     for user, items, scores in requests[:20]:
         reranker.rerank_one(user, items[::2], scores[::-2])
     clock, calls = time.perf_counter if "time_limit" in options else time.process_time, []
@@ -108,14 +151,16 @@ def live(arguments, n=200, k=20):
         scored = curiosity_of(arguments.data, feed).score(
             table(arguments, feed, n)[["user_id", "item_id", "score"]]
         )
-        peer = np.median(peers.fastest(list(programs(scored, **options)[0]))[1])
+        peer = np.median(peers.fastest(list(programs(scored, on_conflict="skip", **options)[0]))[1])
+        loop, short = plain_loop(arguments, feed, n, k)
         median, p99 = np.quantile(seconds, [0.5, 0.99])
         times = {"median": duration(median), "p99": duration(p99), "peer's median": duration(peer)}
         yield {
             "feed": feed,
             **times,
             "times faster": f"{peer / median:,.0f}",
-            "p99 over median": f"{p99 / median:.1f}",
+            "a plain loop": duration(loop),
+            "its short lists": f"{short:.0%}",
         }
 
 
@@ -202,56 +247,14 @@ def order(arguments, n=200, k=20):
     """The standard rules, one per artist in any 4 ranks, a new item in the top 3, and a sponsored one at rank 3."""
     for feed in feeds.FEEDS:
         standard, scored = feeds.standard_rules(feed, k), with_sponsor(table(arguments, feed, n))
-        problems = list(programs(scored, k=k, rules=standard + order_rules(feed))[0])
+        problems = list(programs(scored, k=k, rules=standard + order_rules(feed), on_conflict="skip")[0])
         without, ordered = (
             np.median(live_seconds(arguments, feed, n, k=k, rules=standard + more)[0])
             for more in ([], order_rules(feed))
         )
         calls = {"live median": duration(ordered), "over the same without order": f"{ordered / without:.1f}"}
-        yield {"feed": feed, **race(problems, peer_users=10), **calls}
-
-
-def greedy_list(problem):
-    """The usual loop: at each rank, the most valuable item that breaks no cap or budget."""
-    listed, rows_held = [], [row for row in problem.as_rows() if row.upper < np.inf]
-    matrix = np.array([problem.weights, *(row.coefficients for row in rows_held)])
-    left = np.array([problem.budget, *(row.upper for row in rows_held)])
-    for rank in range(1, problem.k + 1):
-        allowed = (matrix <= left[:, None] + 1e-9).all(axis=0)
-        allowed[listed] = False
-        for cap in problem.order:
-            for ranks in (ranks for ranks in cap.rank_sets(problem.k) if rank in ranks):
-                if sum(listed[r - 1] in cap.members for r in ranks if r < rank) >= cap.limit:
-                    allowed[cap.members] = False
-        if not allowed.any():
-            break
-        listed.append(int(np.where(allowed, problem.values, -np.inf).argmax()))
-        left -= matrix[:, listed[-1]]
-    return listed
-
-
-def greedy(arguments, n=200, k=20):
-    """A greedy loop under the rules of `order`, for the users who can have a list.
-
-    It stops when no item is allowed. To fill the page it would go on by value, and then break rules.
-    """
-    for feed in feeds.FEEDS:
-        scored = with_sponsor(table(arguments, feed, n))
-        batch = programs(scored, k=k, rules=feeds.standard_rules(feed, k) + order_rules(feed))[0]
-        short, losses = 0, []
-        for problem, best in zip(batch, curiopt.solve_batch(batch), strict=True):
-            if best.status == "optimal":
-                listed = greedy_list(problem)
-                if len(listed) < k:
-                    short += 1
-                else:
-                    losses.append(1 - problem.values[listed].sum() / best.objective)
-        yield {
-            "feed": feed,
-            "users": short + len(losses),
-            "short, or else breaking a rule": short,
-            "objective lost on its full lists": gap(np.mean(losses)) if losses else "",
-        }
+        fills = greedy.beside(problems, curiopt.solve_batch(problems).objective)
+        yield {"feed": feed, **race(problems, peer_users=6), **calls, **fills}
 
 
 def priorities(arguments, n=50, k=10):
@@ -261,7 +264,7 @@ def priorities(arguments, n=50, k=10):
     for name, listed in (("hard", hard), ("with priorities", soft)):
         curiopt.rerank(table(arguments, "music", n + 5), k=k, rules=listed)
         scored = table(arguments, "music", n)
-        seconds, result = timed(curiopt.rerank, scored, k=k, rules=listed, threads=1)
+        seconds, result = timed(curiopt.rerank, scored, k=k, rules=listed, on_conflict="skip", threads=1)
         counts = {
             "full lists": len(result.lists) // k,
             "proved": (result.summary["status"] == "optimal").sum(),
@@ -271,6 +274,7 @@ def priorities(arguments, n=50, k=10):
             **counts,
             "gave way": (result.summary["violated"] != "").sum(),
             "time": duration(seconds),
+            "live median": duration(np.median(live_seconds(arguments, "music", n, k=k, rules=listed)[0])),
         }
 
 
@@ -279,24 +283,28 @@ def linear_terms(arguments):
     for feed in feeds.FEEDS:
         scored, history = table(arguments, feed, 200), curiosity_of(arguments.data, feed)
         for make, column in ((terms.Coverage, "artist"), (terms.Calibration, "tags")):
-            for weight in (0.5, 1, 2):
+            for weight in (1,) if make is terms.Coverage else (0.5,):
                 options = {"k": 20, "rules": feeds.standard_rules(feed, 20), "terms": make(column, weight)}
-                problems = list(programs(scored, history=history, **options)[0])
-                yield {"feed": feed, "term": make(column, weight).name, **race(problems, peer_users=25)}
+                problems = list(programs(scored, history=history, on_conflict="skip", **options)[0])
+                yield {"feed": feed, "term": make(column, weight).name, **race(problems, peer_users=12)}
 
 
-def main():
-    listed = (rows, live, deadline, subset_sum, crowd, order, greedy, priorities, linear_terms)
+def run_sections(description, listed, **counts):
+    """Read the command line, and print the sections that it asks for. `counts` are further options, with defaults."""
     sections = {section.__name__: section for section in listed}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, nargs="?", help="the folder of public data sets")
     parser.add_argument("--only", default=",".join(sections), help=f"sections, from {', '.join(sections)}")
-    parser.add_argument("--users", type=int, default=100, help="how many users of each feed")
+    for name, count in {"users": 100, **counts}.items():
+        parser.add_argument(
+            f"--{name.replace('_', '-')}", type=int, default=count, help="how many of each feed"
+        )
     arguments = parser.parse_args()
     print("Simulated feeds." if feeds.is_simulated(arguments.data) else f"The feeds in {arguments.data}.")
-    for name in arguments.only.split(","):
-        print_section(sections[name], arguments)
+    with threadpool_limits(1):
+        for name in arguments.only.split(","):
+            print_section(sections[name], arguments)
 
 
 if __name__ == "__main__":
-    main()
+    run_sections(__doc__, (rows, live, deadline, subset_sum, crowd, order, priorities, linear_terms))

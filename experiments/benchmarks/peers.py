@@ -20,7 +20,7 @@ import pulp
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
-from curiopt import Problem
+from curiopt import Kind, Problem
 
 LIMIT = 10.0
 # Every setting runs on this many programs. One that then has taken `SLOWER` times as long as the best is dropped.
@@ -42,7 +42,7 @@ class Model(NamedTuple):
 def model_of(problem):
     """A variable for each item, for each penalty's excess and, where order matters, for each item at each rank."""
     n, k, rows = problem.n, problem.k, []
-    ordered = bool(problem.order) or problem.discount is not None
+    ordered = bool(problem.kinds & {Kind.ORDER, Kind.DISCOUNT})
     binaries = n + n * k * ordered
 
     def add(columns, coefficients, lower, upper):
@@ -51,10 +51,12 @@ def model_of(problem):
     add(range(n), 1.0, k, k)
     if problem.budget < math.inf:
         add(range(n), problem.weights, -math.inf, problem.budget)
+    at = np.arange(n, binaries).reshape(n, -1) if ordered else None
     for row in problem.as_rows():
-        add(row.coefficients.nonzero()[0], row.coefficients[row.coefficients != 0], row.lower, row.upper)
+        items = row.coefficients.nonzero()[0]
+        columns = items[:, None] if row.ranks is None else at[items][:, row.ranks[row.ranks <= k] - 1]
+        add(columns.ravel(), row.coefficients[items].repeat(columns.shape[1]), row.lower, row.upper)
     if ordered:
-        at = np.arange(n, binaries).reshape(n, k)
         for item in range(n):
             add([item, *at[item]], [-1.0] + [1.0] * k, 0, 0)
         for rank in range(k):
@@ -172,7 +174,7 @@ def _process_seconds(folder, words):
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def fastest(problems):
+def fastest(problems, trial=TRIAL):
     """The name of the setting with the least total time, and its seconds and objective on each program."""
     runs = {(peer, presolve): [] for peer in (cpsat, highs, cbc) for presolve in (False, True)}
     for peer, presolve in runs:
@@ -182,7 +184,7 @@ def fastest(problems):
         for (peer, presolve), results in runs.items():
             results.append(peer(model, presolve))
         totals = {setting: sum(seconds for seconds, _ in results) for setting, results in runs.items()}
-        if number + 1 >= TRIAL or max(totals.values()) > LIMIT:
+        if number + 1 >= trial or max(totals.values()) > LIMIT:
             runs = {
                 setting: runs[setting] for setting in runs if totals[setting] <= SLOWER * min(totals.values())
             }
