@@ -1,12 +1,14 @@
 """Look for a wrong claim of optimality in far more programs than the tests can afford.
 
-    python experiments/check_proofs.py [--only by_enumeration,by_search,by_table] [--scale 1] [--seed 0]
+    python experiments/check_proofs.py [--only by_enumeration,by_orders,...] [--scale 1] [--seed 0]
 
 The programs are simulated. `by_enumeration` checks a million programs with rows, `by_orders` checks pages
-against all orders, and the other two check the knapsack. The script fails if any proved answer is beaten, or if a list breaks a row.
+and a shop's rules against all orders, and the other two check the knapsack.
+The script fails if any proved answer is beaten, or if a list breaks a row.
 """
 
 import argparse
+import itertools
 import sys
 
 import numpy as np
@@ -104,6 +106,7 @@ def by_enumeration(rng, shape, count):
         relevance="raw",
         rules=listed,
         on_infeasible="skip",
+        on_conflict="skip",
         solver="exact",
         threads=1,
     )
@@ -140,6 +143,48 @@ def has_better(values, matrix, limits, k, to_beat):
         kept = (sums + (left - 1) * np.minimum(least, 0) <= limits).all(axis=1)
         last, worth, sums = last[kept], worth[kept], sums[kept]
     return len(last) > 0
+
+
+def by_orders(rng, shape, count):
+    """A share, a mean, pairs, near duplicates, a window, a limit on drops and a discount, against every order."""
+    n, k, wrong, proved = 8, int(rng.integers(3, 6)), 0, 0
+    orders, ranks = np.array(list(itertools.permutations(range(n), k))), np.arange(k)
+    for _ in range(count):
+        score = np.sort(SHAPES[shape](rng, rng.random(n)))[::-1] - 1e-6 * np.arange(n)
+        price, brand, vectors = rng.integers(1, 6, n), rng.integers(0, 5, n), rng.normal(size=(n, 3))
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        (a, b), (c, d), weights = rng.permutation(n)[:2], rng.permutation(n)[:2], rng.choice([1, 2, 5], k)
+        has = [(orders == item).any(axis=1) for item in range(n)]
+        near = np.triu(vectors @ vectors.T > 0.7, 1)[orders[:, :, None], orders[:, None]].any(axis=(1, 2))
+        choices = [
+            (rules.AtLeast("price", share=0.3, below=3), 10 * (price[orders] < 3).sum(axis=1) >= 3 * k),
+            (rules.Mean("price", lower=2.5, upper=3.5), np.abs(price[orders].sum(axis=1) - 3 * k) <= 0.5 * k),
+            (rules.Budget("price", 6, top=2), price[orders[:, :2]].sum(axis=1) <= 6),
+            (rules.Requires([(a, b)]), has[b] | ~has[a]),
+            (rules.Excludes([(c, d)]), ~(has[c] & has[d])),
+            (rules.NoNearDuplicates("vector", 0.7), ~near),
+            (rules.MaxPerGroup("brand", 1, window=2), (np.diff(brand[orders]) != 0).all(axis=1)),
+            (
+                rules.MaxDrop(2),
+                np.all([(orders[:, : item + 3] == item).any(axis=1) for item in ranks[:-2]], axis=0),
+            ),
+        ]
+        chosen = [choice for choice in choices if rng.random() < 0.4]
+        kept = np.all([np.ones(len(orders), bool), *(keeps for _, keeps in chosen)], axis=0)
+        worth = score[orders] @ weights / weights.mean()
+        reranker = curiopt.Reranker(
+            None, k=k, theta=0, c=None, relevance="raw", discount=weights, on_conflict="skip",
+            rules=[rule for rule, _ in chosen],
+        )  # fmt: skip
+        found = reranker.rerank_one(
+            0, range(n), score, columns={"price": price, "brand": brand, "vector": vectors}
+        )
+        proved += found.status in ("optimal", "infeasible")
+        if found.status == "optimal":
+            own = (orders == found.item_ids).all(axis=1)
+            wrong += not kept[own].all() or below(worth[own][0], worth[kept].max())
+        wrong += found.status == "infeasible" and kept.any()
+    return count, proved, wrong
 
 
 def by_search(rng, shape, count):
@@ -201,7 +246,7 @@ def below(objective, other):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    counts = {by_enumeration: 125_000, by_search: 20_000, by_table: 2_000}
+    counts = {by_enumeration: 125_000, by_orders: 2_000, by_search: 20_000, by_table: 2_000}
     parser.add_argument("--only", default=",".join(check.__name__ for check in counts))
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of programs")
     parser.add_argument("--seed", type=int, default=0)

@@ -1,6 +1,6 @@
-"""Should `auto` hand a program to HiGHS? `exact`, HiGHS and `auto` on simulated programs that are hard to branch on.
+"""`exact` and HiGHS on simulated programs that are hard to branch on.
 
-Run: python experiments/benchmarks/bench_hand_over.py [--count 3] [--seconds 3] [--families ...] [--solvers ...]
+Run: python experiments/benchmarks/bench_hard.py [--count 3] [--seconds 3] [--families ...] [--solvers ...]
 
 Each row gives how many programs were proved, how many were left without a list, the mean time, and over those
 with a list the mean gap and the mean distance below the best list that any of the solvers found.
@@ -92,12 +92,10 @@ def main():
     parser.add_argument("--count", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=3.0)
     parser.add_argument("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES))
-    parser.add_argument("--solvers", nargs="+", default=["exact", "highs", "auto"])
+    parser.add_argument("--solvers", nargs="+", default=["exact", "highs"])
     options = parser.parse_args()
     for solver in options.solvers:
-        curiopt.solve(
-            packing(np.random.default_rng(0), n=30, k=3, caps=20), solver=solver
-        )  # Loads the solver.
+        curiopt.solve(packing(np.random.default_rng(0), n=30, k=3, caps=20), solver=solver)  # Loads it.
     rows = [
         row
         for name in options.families

@@ -200,7 +200,6 @@ def live(data):
             "median": duration(median),
             "p99": duration(p99),
             "with a list": sum(len(listed) > 0 for listed in lists),
-            "sent to HiGHS": sum(listed.solver == "highs" for listed in lists),
             "CBC, median": duration(peer),
             "times faster": f"{peer / median:,.0f}",
         }

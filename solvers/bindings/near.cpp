@@ -18,7 +18,7 @@ nb::tuple nearGroups(const Array<std::int64_t>& offsets, const std::optional<Arr
   if (tags) {
     embedding.tags = Groups{view(tags->first), view(tags->second)};
   } else {
-    require(matrix && rows && matrix->shape(1) < 1'000'000, "give tags, or vectors of under a million entries");
+    if (!matrix || !rows || matrix->shape(1) >= 1'000'000) refuse("give tags, or vectors of under a million entries");
     embedding = {view(*matrix), static_cast<int>(matrix->shape(1)), view(*rows)};
   }
   const std::span<const std::int64_t> starts = view(offsets);
@@ -34,7 +34,8 @@ nb::tuple nearGroups(const Array<std::int64_t>& offsets, const std::optional<Arr
         numbers.insert(numbers.end(), own.begin(), own.end());
         spans.push_back(std::ssize(numbers));
       }
-      if ((pairs += 0.5 * count(groups) * count(groups)) < kPairsBetweenSignals) continue;
+      pairs += 0.5 * count(groups) * count(groups);
+      if (pairs < kPairsBetweenSignals) continue;
       pairs = 0;
       checkSignals();
     }

@@ -101,14 +101,13 @@ class Visit {
  public:
   Visit(const Engine& engine, const Limits& limits) : engine_(engine) {
     recipes_(engine.requests.k);
-    session_.emplace(limits);
+    session_ = std::make_unique<Session>(limits);
   }
 
   Cost attend(int user, Cost spent, const std::function<void(Server&, Effort)>& task) {
-    Server& server = session_->server();  // NOLINT(bugprone-unchecked-optional-access)
+    Server& server = session_->server();
     server.writer().turnTo(engine_.requests, recipes_, user);
-    return session_->metered(
-        spent, [&](Effort effort) { task(server, effort); });  // NOLINT(bugprone-unchecked-optional-access)
+    return session_->metered(spent, [&](Effort effort) { task(server, effort); });
   }
 
  private:
@@ -121,7 +120,7 @@ class Visit {
     if (session_) held.emplace();
     return known_[length] = readRecipe(lender_, engine_.partsAt(length));
   };
-  std::optional<Session> session_;  // Last, so that the GIL is back before the rest is destroyed.
+  std::unique_ptr<Session> session_;  // Last, so that the GIL is back before the rest is destroyed.
 };
 
 void build(Engine* place, nb::handle offsets, nb::handle relevance, nb::handle stimulus, nb::handle novelty,

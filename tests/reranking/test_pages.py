@@ -182,8 +182,9 @@ def test_the_memory_of_coverage_follows_the_memberships():
     code = (
         "import resource, curiopt; from tests.reranking.test_pages import BY_SCORE, t, tagged\n"
         "table = tagged(users=1, n=20_000, tags=90)\n"
+        "term = t.Coverage('tags', 0.3, decay=0.5)\n"
         "for k in (20, 1000):\n"
-        "    result = curiopt.rerank(table, k=k, terms=[t.Coverage('tags', 0.3, decay=0.5)], work_limit=0.1, **BY_SCORE)\n"
+        "    result = curiopt.rerank(table, k=k, terms=[term], work_limit=0.1, **BY_SCORE)\n"
         "    print(len(result.lists), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
     )
     _, before, length, after = map(int, subprocess.check_output([sys.executable, "-c", code]).split())

@@ -21,7 +21,7 @@ constexpr int kMovesBeforeForcing = 50, kForcingPeriod = 10;
 
 }  // namespace
 
-Tabu::Tabu(const Program& program, List start, std::span<const double> promise, Effort effort)
+Tabu::Tabu(const Program& program, const List& start, std::span<const double> promise, Effort effort)
     : program_(program), tally_(program), ordered_(program.hasOrder()) {
   chooseCandidates(start, promise);
   const int size = count(candidates_);
@@ -127,7 +127,8 @@ void Tabu::reprice() {
   double change = broken_.empty() ? kFall : stranded ? kGeneralRise : kDrift;
   for (const RowId id : broken_) {
     // Prices that high leave the objective no say, and only their ratios still count.
-    if ((lines_[id].price *= kRise) > kPriceRange * lines_[id].leastPrice) change = 0.7;
+    lines_[id].price *= kRise;
+    if (lines_[id].price > kPriceRange * lines_[id].leastPrice) change = 0.7;
   }
   for (const RowId id : live_) lines_[id].price = std::max(lines_[id].price * change, lines_[id].leastPrice);
 }

@@ -19,7 +19,7 @@ namespace curiopt {
 class Tabu {
  public:
   // It starts from these items, made up to k if they are fewer, and draws on those of greatest `promise`.
-  Tabu(const Program& program, List start, std::span<const double> promise, Effort effort);
+  Tabu(const Program& program, const List& start, std::span<const double> promise, Effort effort);
   // Goes on until the effort is spent, the incumbent is settled, or so many moves in a row have not improved it.
   void search(Incumbent& incumbent, Effort effort, int patience);
   [[nodiscard]] double best() const { return best_; }

@@ -135,7 +135,6 @@ void Writer::addRows(ProgramWriter& writer, const Constraint& constraint) {
 
 void Writer::addTags(Vectors& vectors, const Embedding& embedding, std::vector<std::vector<Vectors::Entry>>& sparse) {
   require(ofUser(embedding.scales, 1) >= 0, "its scales must be at least 0");
-  number(*embedding.tags);
   std::vector<int> tags(size_);
   for (const Member& member : members_) ++tags[member.item];
   // A tag that only one item has changes no inner product.
@@ -157,7 +156,10 @@ std::shared_ptr<const Vectors> Writer::vectors(std::span<const Embedding> embedd
   int axis = 0;
   for (const Embedding& embedding : embeddings) {
     onBehalfOf(embedding.source, [&] {
-      if (embedding.tags) addTags(*vectors, embedding, sparse);
+      if (embedding.tags) {
+        number(*embedding.tags);
+        addTags(*vectors, embedding, sparse);
+      }
       if (embedding.width == 0) return;
       require(embedding.rows.size() == requests_->relevance.size(), "it must give a vector for each candidate");
       const std::int64_t height = std::ssize(embedding.matrix) / embedding.width;

@@ -166,8 +166,8 @@ class ProgramWriter {
   std::shared_ptr<Matrix> matrix_ = std::make_shared<Matrix>();
 };
 
-// Throws std::invalid_argument unless the condition holds.
-void refuse(const char* message);
+// Throws std::invalid_argument.
+[[noreturn]] void refuse(const char* message);
 inline void require(bool condition, const char* message) {
   if (!condition) refuse(message);
 }

@@ -195,10 +195,11 @@ void Formulation::writeSteps(RowId id, double greatestExcess) {
   const Row& row = program_->rows[id];
   if (program_->isHard(row)) return;
   row_.level = row.level;
-  double left = greatestExcess;
-  for (double relief = row.decay; relief > kEpsilon && left > 0; relief *= row.decay) {
+  double left = greatestExcess, relief = row.decay;
+  while (relief > kEpsilon && left > 0) {
     row_.steps.push_back({1, row.penalty * (1 - relief) * (1 - 8 * kEpsilon), 0});
     left -= 1;
+    relief *= row.decay;
   }
   if (left > 0) row_.steps.push_back({left, row.penalty, row.unit});
 }

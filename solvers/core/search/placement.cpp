@@ -113,8 +113,9 @@ bool Placement::prepare(const Program& program, const List& list, const Assessme
     const Row& row = program.rows[id];
     if (row.ordered()) {
       plainObjective_ += row.penalty < kInfinity ? row.costOf(amount) : 0.0;
-    } else if (program.isHard(row) || (row.level >= 0 && (allowed_[row.level] -= row.unit * amount) < 0)) {
-      return false;
+    } else {
+      if (row.level >= 0) allowed_[row.level] -= row.unit * amount;
+      if (program.isHard(row) || (row.level >= 0 && allowed_[row.level] < 0)) return false;
     }
   }
   findLimits(list);
@@ -299,7 +300,8 @@ bool Placement::canSucceed(int filled) {
     const double excess = leastExcess(number, filled);
     if (excess <= (row.window > 0 ? limits_[number].tolerance : 0)) continue;
     if (program_->isHard(row)) return false;
-    if (row.level >= 0 && (used_[row.level] += row.unit * excess) > allowed_[row.level]) return false;
+    if (row.level >= 0) used_[row.level] += row.unit * excess;
+    if (row.level >= 0 && used_[row.level] > allowed_[row.level]) return false;
     cost += row.penalty * excess;
   }
   const auto late = [&](const Kind& kind) {

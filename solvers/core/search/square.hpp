@@ -30,7 +30,7 @@ class Square {
 
   // Adds a row and a column of zeros.
   void grow() {
-    const int old = stride();
+    const std::ptrdiff_t old = stride();
     reshape(size_ + 1);
     for (int row = size_ - 2; row >= 0 && stride() != old; --row) {
       if (row > 0) std::copy_backward(&cells_[row * old], &cells_[row * old] + old, (*this)[row] + old);
@@ -41,7 +41,8 @@ class Square {
 
   // Puts the last row and column in the place of these.
   void remove(int place) {
-    const int last = size_ - 1, old = stride();
+    const int last = size_ - 1;
+    const std::ptrdiff_t old = stride();
     if (place != last) std::copy_n((*this)[last], old, (*this)[place]);
     for (int row = 0; row < last; ++row) {
       (*this)[row][place] = (*this)[row][last];
