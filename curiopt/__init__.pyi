@@ -11,7 +11,9 @@ from .curiosity.wundt import WundtCurve as WundtCurve
 from .errors import CurioptWarning as CurioptWarning
 from .errors import InputError as InputError
 from .pipeline.job import recommend as recommend
+from .reranking.live import LiveList as LiveList
 from .reranking.live import Reranker as Reranker
+from .reranking.reasons.why import Reason as Reason
 from .reranking.rerank import rerank as rerank
 from .reranking.settings import Settings as Settings
 from .solving import Allowance as Allowance

@@ -147,7 +147,15 @@ class Columns(NamedTuple):
 
 
 def memberships(groups: NamedGroups) -> tuple[Ints, NamedGroups]:
-    """The same groups with a span of its own for each candidate, and the candidate of each membership."""
+    """The candidate of each membership, and the same groups with a span of its own for each candidate.
+
+    A `Constraint` needs these where it has a coefficient or a limit for each membership.
+
+    Parameters
+    ----------
+    groups : Groups
+        As ``candidates.columns.groups(column)`` gives them.
+    """
     sizes = groups.spans[:, 1] - groups.spans[:, 0]
     ends = sizes.cumsum()
     owners = np.arange(len(sizes)).repeat(sizes)

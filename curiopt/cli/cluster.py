@@ -25,8 +25,8 @@ def check(serving: ServingFlags) -> Path:
 
     if serving.output is None:
         raise InputError("--scheduler needs -o, a Parquet file for the lists.")
-    if serving.export is not None or serving.threads is not None:
-        raise InputError("--export and --threads do not work with --scheduler. Leave them out.")
+    if serving.export or serving.costs or serving.threads:
+        raise InputError("--costs, --export and --threads do not work with --scheduler. Leave them out.")
     check_output(serving.output)
     return serving.output
 
@@ -101,7 +101,7 @@ def serve(
     plain, whole = scorer.joined(offered), scorer.joined(offered, with_vectors=True)
     read = {name.casefold() for part in (*settings.rules, *settings.terms) for name in part.columns}
     given["items"] = whole[[name for name in whole if name in plain or str(name).casefold() in read]]
-    given["shown"] = None if shown is None else scorer.joined(scorer.score(shown))
+    given["shown"] = None if shown is None else scorer.joined(scorer.score(shown, shown=True))
     if any(isinstance(term, Calibration) and term.target is None for term in settings.terms):
         given["history"] = scorer.curiosity
     with connect(scheduler) as client:

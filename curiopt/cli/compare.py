@@ -10,8 +10,9 @@ from curiopt.cli import console
 from curiopt.cli.candidates import PastItems, RecommenderFlags
 from curiopt.cli.curiosity import CuriosityFlags
 from curiopt.cli.inputs import FileFlags, split_list
-from curiopt.cli.program import ProgramFlags
-from curiopt.cli.study import FolderFlags
+from curiopt.cli.program import ProgramFlags, check_scores
+from curiopt.cli.serving import check_stimuli
+from curiopt.cli.study import CandidatesFile, FolderFlags, ScoreColumn, check_own
 from curiopt.data.atomic import check_file
 from curiopt.data.overwriting import refuse_overwriting
 from curiopt.errors import InputError
@@ -65,6 +66,8 @@ def compare(
         Path | None,
         typer.Argument(metavar="[EVENTS]", help="A log, whose users' programs are the instances."),
     ] = None,
+    candidates_file: CandidatesFile = None,
+    score_column: ScoreColumn = None,
     instances: Annotated[
         Path | None, _flag("--instances", metavar="FILE", text="Take the instances from a Parquet file.")
     ] = None,
@@ -114,13 +117,16 @@ def compare(
         _flag("--save-instances", metavar="FILE", text="Write the instances and best answers as Parquet."),
     ] = None,
 ) -> None:
-    """Compare solvers' quality and runtime on a log's programs, a file of them, or simulated families."""
-    if [events, instances, family].count(None) != 2:
-        raise InputError("Give one source of instances: EVENTS, --instances FILE or --family NAME.")
+    """Compare solvers' quality and runtime on a log, your candidates, a file of programs, or simulated ones."""
+    if [events or candidates_file, instances, family].count(None) != 2:
+        raise InputError(
+            "Give one source of instances: EVENTS, --candidates-file FILE, --instances FILE or --family NAME."
+        )
     if sizes is not None and family is None:
         raise InputError("--sizes is for --family. A log's programs have as many items as -n says.")
     for_log = _LogFlags(files, program, source, curiosity, past_items, factorization)
-    if events is None:
+    check_own(candidates_file, score_column, source)
+    if events is None and candidates_file is None:
         for_log.refuse(simulated=family is not None)
 
     from curiopt.reports.compare.report import write_comparison
@@ -128,7 +134,7 @@ def compare(
     from curiopt.studies.compare import study as compare_solvers
     from curiopt.studies.compare.instances_file import check_instances_name, write_instances
 
-    output, inputs = folder.output, [events, instances, files.items, program.file]
+    output, inputs = folder.output, [events, candidates_file, instances, files.items, program.file]
     folder.check(["results.csv"], inputs)
     if save_instances is not None:
         check_instances_name(save_instances)
@@ -137,8 +143,11 @@ def compare(
             check_file(save_instances)
     compare_solvers.check_limits(time_limit, warm_up_limit)
     named = None if solvers is None else _listed(solvers)
-    if events is not None:
+    if events or candidates_file:
         compare_solvers.check_solvers(named)  # Before training, which can be long.
+    if candidates_file is not None:
+        taken = _from_candidates(candidates_file, score_column, events, for_log, count or USERS, seed)
+    elif events is not None:
         taken = _from_log(events, for_log, count or USERS, seed)
     elif instances is not None:
         taken = sources.from_file(instances, count)
@@ -196,6 +205,32 @@ def _from_log(events: Path, flags: _LogFlags, count: int, seed: int) -> "Instanc
     return from_log(
         curiosity, log, settings, name=events.name, count=count, seed=seed, factorization=flags.factorization
     )
+
+
+def _from_candidates(
+    path: Path, score_column: str | None, events: Path | None, flags: _LogFlags, count: int, seed: int
+) -> "InstanceSet":
+    from curiopt import pipeline
+    from curiopt.studies.compare.sources import from_scored
+
+    if flags.factorization or flags.past_items or flags.source != RecommenderFlags():
+        raise InputError("--candidates-file is taken as it is. Leave the flags that make candidates out.")
+    settings, files, model = flags.program.settings(), flags.files, None
+    check_scores(score_column, settings)
+    files.check(events, path)
+    table = files.load_candidates(
+        path,
+        score_column=score_column,
+        beside_log=events is not None,
+        lower_is_better=settings.lower_is_better,
+    )
+    if events is None:
+        flags.curiosity.refuse("without EVENTS")
+        check_stimuli(table.columns, path, settings, remedy="EVENTS")
+        table = table if (items := files.load_items()) is None else pipeline.with_item_columns(table, items)
+    else:
+        table = (model := flags.curiosity.fit(events, files, seed=seed)[0]).score(table)
+    return from_scored(table, settings, model, name=path.name, count=count, seed=seed)
 
 
 def _show(results: "pd.DataFrame") -> None:

@@ -29,7 +29,7 @@ class CuriosityFlags:
         typer.Option(
             "--curiosity",
             metavar="NAME=VALUE",
-            help="A setting of the model, as in window_days=90 or rho_time=0.02. Repeatable.",
+            help="A setting of the model, as in window_days=90 or stimulus=COLUMN. Repeatable.",
             rich_help_panel=_PANEL,
         ),
     ] = None
@@ -70,7 +70,7 @@ class CuriosityFlags:
         from curiopt import pipeline
 
         model = self.model()
-        log, items = read_log(events, files)
+        log, items = self.read_log(events, files)
         return pipeline.fit_curiosity(model, log, items, derive_tags=self.derive_tags, seed=seed), log
 
     def refuse(self, reason: str) -> None:
@@ -78,11 +78,15 @@ class CuriosityFlags:
         if self != CuriosityFlags():
             raise InputError(f"--curiosity and --derive-tags have no effect {reason}. Leave them out.")
 
+    @property
+    def stimulus(self) -> str | None:
+        """The column that takes novelty's place, if any."""
+        return self.model()._settings.stimulus
 
-def read_log(events: Path, files: FileFlags) -> "tuple[Log, pd.DataFrame | None]":
-    """The log as codes, which frees its table, and the item table."""
-    from curiopt.data.log import as_log
+    def read_log(self, events: Path, files: FileFlags) -> "tuple[Log, pd.DataFrame | None]":
+        """The log as codes, which frees its table, and the item table."""
+        from curiopt.data.log import as_log
 
-    with stage("Reading"):
-        table, items = files.load(events)
-        return as_log(table), items
+        with stage("Reading"):
+            table, items = files.load(events, self.stimulus)
+            return as_log(table, self.stimulus), items

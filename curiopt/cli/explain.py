@@ -31,6 +31,9 @@ def explain(
             show_default=False,
         ),
     ] = None,
+    item: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Say why of this item. Repeatable.")
+    ] = None,
     candidates_file: CandidatesFile = None,
     score_column: ScoreColumn = None,
     past_items: PastItems = None,
@@ -42,7 +45,7 @@ def explain(
     work_limit: WorkLimit = 1.0,
     seed: Seed = 0,
 ) -> None:
-    """Show what was swapped or moved in one user's list and why, what gave way, and what the budget costs."""
+    """Show what was swapped or moved in one user's list and why, what gave way, and what the rules cost."""
     from curiopt import pipeline
     from curiopt.reports.explain import report
     from curiopt.studies.explain import study as explanation
@@ -63,7 +66,7 @@ def explain(
     solving(**options)
     folder.check(report.FILES, [events, files.items, program.file, candidates_file, *(shown or ())])
     files.check(events, candidates_file)
-    options["shown"] = ServingFlags(shown=shown).pages(files)
+    options["about"], options["shown"] = item or (), ServingFlags(shown=shown).pages(files)
     if candidates_file is None:
         assert events is not None
         model, log = curiosity.fit(events, files, seed=seed)

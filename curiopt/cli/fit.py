@@ -7,7 +7,7 @@ import typer
 
 from curiopt.cli import console
 from curiopt.cli.candidates import PastItems, RecommenderFlags
-from curiopt.cli.curiosity import CuriosityFlags, read_log
+from curiopt.cli.curiosity import CuriosityFlags
 from curiopt.cli.inputs import EventsPath, FileFlags
 from curiopt.cli.serving import Scheduler, Seed
 from curiopt.data.atomic import check_file, replacing
@@ -52,7 +52,7 @@ def fit(
         )
     refuse_overwriting([output], [events, files.items, settings])
     files.check(events)
-    files = files.keeping(given)
+    files = files.keeping(given, curiosity.stimulus)
     if scheduler is not None:
         from curiopt.cli import cluster
 
@@ -68,7 +68,7 @@ def fit(
         item_vectors |= any("vector" in part.vector_columns for part in (*given.rules, *given.terms))
         needs = Settings(terms=(Diversity("vector", 1),) * item_vectors, candidates=source)
         model = curiosity.model()
-        log, items = read_log(events, files)
+        log, items = curiosity.read_log(events, files)
         both = pipeline.fit(log, items, needs, curiosity=model, derive_tags=curiosity.derive_tags, seed=seed)
         first = "the log" if both.timeless else "the curiosity model"
         save, held = both.save, f"{first} and {pipeline.describe(both.recommender)}"

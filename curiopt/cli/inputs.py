@@ -139,26 +139,26 @@ class FileFlags:
                     f"{_spelled(option)} has no effect, since each file has its own. Leave it out."
                 )
 
-    def keeping(self, settings: "Settings") -> "FileFlags":
-        """These flags, with the columns that the rules and terms read added to any --keep-columns."""
+    def keeping(self, settings: "Settings", stimulus: str | None) -> "FileFlags":
+        """These flags, with the stimulus and the columns of rules and terms added to any --keep-columns."""
         if self.keep_columns is None:
             return self
         used = [name for part in (*settings.rules, *settings.terms) for name in part.columns]
-        csv.writer(text := io.StringIO()).writerow([*split_list(self.keep_columns), *used])
+        csv.writer(text := io.StringIO()).writerow([*split_list(self.keep_columns), *used, stimulus or ""])
         return replace(self, keep_columns=text.getvalue().strip())
 
-    def load(self, events: Path) -> "tuple[pd.DataFrame, pd.DataFrame | None]":
+    def load(self, events: Path, stimulus: str | None) -> "tuple[pd.DataFrame, pd.DataFrame | None]":
         """The events, without a timestamp if `timeless`, and the item table or the log's own artists and tags."""
         from curiopt.data.cleaning.item_table import items_in_log
 
-        log, items, roles = self.load_apart(events)
+        log, items, roles = self.load_apart(events, (), stimulus)
         if items is None:
             both = shlex.quote(f"{roles.get('artist')},{roles['item_id']}")
             items = items_in_log(log, str(events), f" If they only share a name, give --item-column {both}.")
         return log.drop(columns=["artist", "tags"], errors="ignore"), items
 
     def load_apart(
-        self, events: Path, columns: Sequence[str] = ()
+        self, events: Path, columns: Sequence[str], stimulus: str | None
     ) -> "tuple[pd.DataFrame, pd.DataFrame | None, dict[str, str]]":
         """The events, with their artists and tags if there is no --items; that table; and each role's column."""
         from curiopt.data.cleaning.cleaner import Cleaner, Options
@@ -176,7 +176,7 @@ class FileFlags:
             need_times=True,
             where=self.where or (),
             exclude_items=self.excluded(),
-            columns=columns,
+            columns=[*columns, *([stimulus] if stimulus else [])],
             **(self._described() if items is None else {"artist_column": IGNORE, "tags_column": IGNORE}),
         )
         cleaner = Cleaner("events", str(events), options)

@@ -3,7 +3,7 @@
 import io
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
@@ -26,8 +26,21 @@ from curiopt_solvers.errors import ProblemError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
 
-for command in (demo, recommend, fit, rerank, compare, evaluate, tune, explain):
-    app.command()(with_flag_groups(command, without=() if command is rerank else CANDIDATE_FIELDS))
+# The few flags that most runs need, by their parameters' names.
+_USUAL: dict[Callable[..., None], str] = {
+    demo: "output",
+    recommend: "items output k max_per file model",
+    fit: "output items recommender",
+    rerank: "output k max_per file theta no_budget model events items",
+    compare: "candidates_file family solvers file time_limit output",
+    evaluate: "items file metric candidates_file made_at output",
+    tune: "items file sweep metric keep candidates_file output",
+    explain: "user item items file candidates_file output",
+}
+for command, usual in _USUAL.items():
+    app.command()(
+        with_flag_groups(command, usual=usual, without=() if command is rerank else CANDIDATE_FIELDS)
+    )
 app.add_typer(data.app, name="data")
 
 

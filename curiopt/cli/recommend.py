@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from curiopt.cli.candidates import PastItems, RecommenderFlags
-from curiopt.cli.curiosity import CuriosityFlags, read_log
+from curiopt.cli.curiosity import CuriosityFlags
 from curiopt.cli.inputs import FileFlags, split_list
 from curiopt.cli.program import ProgramFlags
 from curiopt.cli.serving import Scheduler, Seed, ServingFlags, close
@@ -56,7 +56,7 @@ def recommend(
     if events is not None:
         files.check(events)
         job |= {"curiosity": curiosity.model(), "derive_tags": curiosity.derive_tags}
-        log, items = read_log(events, files.keeping(settings))
+        log, items = curiosity.read_log(events, files.keeping(settings, curiosity.stimulus))
     else:
         curiosity.refuse("on a saved model")
         files.refuse_all_but_exclusions("on a saved model")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from curiopt.cli.curiosity import CuriosityFlags, read_log
+from curiopt.cli.curiosity import CuriosityFlags
 from curiopt.cli.inputs import FileFlags
 from curiopt.cli.program import ProgramFlags, check_scores
 from curiopt.cli.serving import Scheduler, Seed, ServingFlags, check_stimuli, close
@@ -43,7 +43,7 @@ def rerank(
     serving.check(settings, [candidates, model, events, files.items, program.file])
     files.check(events, candidates)
     check_scores(score_column, settings)
-    files = files.keeping(settings)
+    files = files.keeping(settings, curiosity.stimulus)
     if scheduler is not None:
         from curiopt.cli import cluster
 
@@ -71,7 +71,7 @@ def rerank(
     shown, unfitted = serving.pages(files), curiosity.model()
     if not files.timeless:
         check_stimuli(table.columns, candidates, settings, computed=bool(model or events))
-    log, items = (None, files.load_items()) if events is None else read_log(events, files)
+    log, items = (None, files.load_items()) if events is None else curiosity.read_log(events, files)
     result = pipeline.rerank_table(
         table, settings, {**serving.solving(), "threads": serving.threads}, model=model, log=log, items=items,
         curiosity=unfitted, derive_tags=curiosity.derive_tags, seed=seed, at=serving.time(), shown=shown,

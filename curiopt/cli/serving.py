@@ -66,6 +66,10 @@ class ServingFlags:
             panel="Results",
         ),
     ] = None
+    costs: Annotated[
+        Path | None,
+        _flag("--costs", metavar="FILE", text="A row for each rule: what it costs.", panel="Results"),
+    ] = None
     prices: Annotated[
         Path | None,
         _flag(
@@ -180,7 +184,8 @@ class ServingFlags:
         """Where the results go."""
         from curiopt.pipeline.outputs import Outputs
 
-        return Outputs(self.output or sys.stdout, self.summary, self.prices, self.export, self.export_format)
+        lists = self.output or sys.stdout
+        return Outputs(lists, self.summary, self.prices, self.export, self.export_format, self.costs)
 
     def pages(self, files: FileFlags) -> "pd.DataFrame | None":
         """The files of --shown as one table. Each is read as candidates are, with the rank in place of the score."""
@@ -203,7 +208,14 @@ class ServingFlags:
         return in_sequence(pages)
 
 
-def check_stimuli(columns: Container[str], path: Path, settings: "Settings", *, computed: bool) -> None:
+def check_stimuli(
+    columns: Container[str],
+    path: Path,
+    settings: "Settings",
+    *,
+    computed: bool = False,
+    remedy: str = "--model or --events",
+) -> None:
     """Say which of the candidates' columns a model replaces or, without one, refuse a lack of them."""
     held = [name for name in _STIMULI if name in columns]
     if computed and held:
@@ -212,7 +224,7 @@ def check_stimuli(columns: Container[str], path: Path, settings: "Settings", *, 
         flags = ["--theta 0"] * (settings.theta > 0 and settings.objective in lacking)
         flags += ["--no-budget"] * (settings.c is not None and bool({"novelty", "atp"} & set(lacking)))
         raise InputError(
-            f"{path}: no {' or '.join(lacking)} column. Give --model or --events to compute them, or "
+            f"{path}: no {' or '.join(lacking)} column. Give {remedy} to compute them, or "
             f"{' '.join(flags)} to do without."
         )
 

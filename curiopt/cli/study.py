@@ -12,6 +12,7 @@ from curiopt.cli.candidates import RecommenderFlags
 from curiopt.cli.curiosity import CuriosityFlags
 from curiopt.cli.inputs import FileFlags, split_list
 from curiopt.cli.program import check_scores, number_or_none
+from curiopt.cli.serving import check_stimuli
 from curiopt.data.overwriting import check_ours, refuse_overwriting
 from curiopt.errors import InputError
 from curiopt.progress import stage
@@ -120,7 +121,7 @@ class StudyFlags:
             text="What to improve: novelty_fitness, new_share, diversity:COLUMN, miscalibration:COLUMN, "
             "mean:COLUMN and more.",
             panel=_VERDICT,
-            show_default="a term's own, or novelty_fitness",
+            show_default="what a term or a swept rule is for, or novelty_fitness",
         ),
     ] = None
     min_gain: Annotated[
@@ -180,7 +181,7 @@ class StudyFlags:
     time_limit: TimeLimit = None
     work_limit: WorkLimit = 1.0
 
-    def check(self, recommender: RecommenderFlags) -> None:
+    def check(self, recommender: RecommenderFlags, *, with_log: bool = True) -> None:
         """Refuse flags that contradict each other, before any file is read."""
         from curiopt.studies.evaluate.holdout import check_split
         from curiopt.studies.evaluate.own_candidates import check_period
@@ -191,11 +192,14 @@ class StudyFlags:
         solving(
             solver=self.solver, threads=self.threads, time_limit=self.time_limit, work_limit=self.work_limit
         )
-        check_period(own, self.made_at, self.split, self.test, self.test_from)
+        if with_log:
+            check_period(own, self.made_at, self.split, self.test, self.test_from)
+        elif recommender != RecommenderFlags():
+            raise InputError("The flags that make candidates need a log. Give EVENTS, or leave them out.")
         check_split(self.split, self.test, self.test_from)
 
     def read(
-        self, events: Path, files: FileFlags, curiosity: CuriosityFlags, settings: "Settings"
+        self, events: Path | None, files: FileFlags, curiosity: CuriosityFlags, settings: "Settings"
     ) -> dict[str, Any]:
         """The files and the flags, as the arguments that `evaluate` and `tune` both take."""
         from curiopt.studies.evaluate.holdout import read_events
@@ -209,21 +213,37 @@ class StudyFlags:
             "test_from": _time(self.test_from, "--test-from"),
             "made_at": _time(self.made_at, "--made-at"),
         }
-        given |= {"curiosity": curiosity.model(), "derive_tags": curiosity.derive_tags}
+        if events is None:
+            curiosity.refuse("without EVENTS")
+        else:
+            given |= {"curiosity": curiosity.model(), "derive_tags": curiosity.derive_tags}
         check_scores(self.score_column, settings)
         files.check(events, self.candidates_file)
+        files = files.keeping(settings, curiosity.stimulus)
         with stage("Reading"):
             if self.candidates_file is not None:
                 given["candidates"] = files.load_candidates(
                     self.candidates_file,
                     score_column=self.score_column,
-                    beside_log=True,
+                    beside_log=events is not None,
                     lower_is_better=settings.lower_is_better,
                 )
-            table, items, roles = files.load_apart(events, [self.grade] if self.grade else [])
+            if events is None:
+                if self.candidates_file is not None:
+                    check_stimuli(
+                        given["candidates"].columns, self.candidates_file, settings, remedy="EVENTS"
+                    )
+                return {"items": files.load_items(), **given}
+            table, items, roles = files.load_apart(
+                events, [self.grade] if self.grade else [], curiosity.stimulus
+            )
             # The reader gives a column that has a role, such as the rating, that role's name.
             given["grade"] = next((role for role, name in roles.items() if name == self.grade), self.grade)
-            return {"events": read_events(table, items, given["grade"]), "items": items, **given}
+            return {
+                "events": read_events(table, items, given["grade"], given["curiosity"]),
+                "items": items,
+                **given,
+            }
 
 
 def _time(text: str | None, flag: str) -> object:

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -9,7 +10,7 @@ import typer
 from curiopt.cli import console
 from curiopt.cli.candidates import PastItems, RecommenderFlags
 from curiopt.cli.curiosity import CuriosityFlags
-from curiopt.cli.inputs import EventsPath, FileFlags, split_list
+from curiopt.cli.inputs import FileFlags, split_list
 from curiopt.cli.program import ProgramFlags
 from curiopt.cli.serving import Seed
 from curiopt.cli.study import FolderFlags, StudyFlags
@@ -21,15 +22,18 @@ def _flag(name: str, metavar: str, text: str, default: str | bool = True) -> Any
 
 
 def tune(
-    events: EventsPath,
     folder: FolderFlags,
     study: StudyFlags,
     program: ProgramFlags,
     candidates: RecommenderFlags,
     curiosity: CuriosityFlags,
     files: FileFlags,
+    events: Annotated[
+        Path | None,
+        typer.Argument(metavar="[EVENTS]", help="The log. With --candidates-file it can be left out."),
+    ] = None,
     keep: Annotated[
-        float, _flag("--keep", "SHARE", "The share of precision that a setting must keep.")
+        float, _flag("--keep", "SHARE", "The share of precision to keep or, without a log, of relevance.")
     ] = 0.99,
     floor: Annotated[
         list[str] | None,
@@ -63,10 +67,12 @@ def tune(
     past_items: PastItems = None,
     seed: Seed = 0,
 ) -> None:
-    """Find the setting that fits users best and keeps precision, and write it as settings.toml."""
+    """Find the setting that does most for its aim and keeps precision or relevance, and write it as settings.toml."""
     from curiopt.reports.before_after import changes_in_words
     from curiopt.reports.evaluate.report import FORMATS, in_brief
+    from curiopt.reports.tune import trade_off
     from curiopt.reports.tune.report import FILES, costs_in_words, costs_title, write_tuning
+    from curiopt.reranking.reasons.costs import in_words
     from curiopt.studies.tune import study as tuning
     from curiopt.studies.tune.goal import Goal
     from curiopt.studies.tune.grid import Grid
@@ -91,7 +97,7 @@ def tune(
         "alphas": _numbers(alphas, "--alphas", float),
         "steps": steps,
     }
-    study.check(candidates)
+    study.check(candidates, with_log=events is not None)
     settings, own = program.settings(), study.candidates_file is not None
     settings = dataclasses.replace(settings, candidates=candidates.over(settings.candidates, past_items))
     Goal.of(study.metric, keep, floors, study.min_gain)
@@ -108,6 +114,11 @@ def tune(
     tuned = tuning.tune(
         **given, **swept, settings=settings, keep=keep, floors=floors, validation=validation, seed=seed
     )
+    if not isinstance(tuned, tuning.Tuning):
+        console.print_table(trade_off.in_brief(tuned), formats=trade_off.FORMATS)
+        console.out.print("", *in_words(tuned.costs), "", sep="\n", soft_wrap=True)
+        folder.finish(tuned, write_tuning)
+        return
     if len(tuned.costs):
         console.print_table(costs_in_words(tuned.costs), title=f"{costs_title(tuned)}, on validation")
         console.out.print()

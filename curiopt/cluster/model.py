@@ -135,7 +135,7 @@ def fit(
     partitions : int, optional
         How many parts the users are split into. By default each has about two million events.
     **settings
-        Those of `CuriosityModel`, except window_records.
+        Those of `CuriosityModel`, except window_records. Events take their `stimulus` from the item table.
 
     Returns
     -------
@@ -156,6 +156,8 @@ def fit(
     if items is None:
         reader.refuse_descriptions()
     common = common.grown(None, None if items is None else as_frame(items, "items"))
+    if checked.stimulus is not None and checked.stimulus not in common.catalogue.table:
+        raise InputError(f"On a cluster the stimulus {checked.stimulus} must be a column of the item table.")
     refuse_overwriting([folder], [reader.source.path])
     place = _model_folder(folder)
     fresh, existed = place / f"log-{uuid.uuid4().hex}", place.exists()

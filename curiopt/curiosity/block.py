@@ -11,6 +11,7 @@ from curiopt.curiosity.catalogue import ARTIST, FIRST_TAG, Catalogue
 from curiopt.curiosity.histories import Histories
 from curiopt.curiosity.moments import TOTALS, Totals, totals_of
 from curiopt.curiosity.settings import DAWN, CuriositySettings, Period
+from curiopt.curiosity.stimulus import stimuli
 from curiopt.curiosity.window import Window
 from curiopt.curiosity.wundt import fit_curves
 from curiopt.data.ids import Codes
@@ -58,13 +59,18 @@ class Fitter:
         self._first_plays = settings.first_plays
         self._rates = settings.rates()
         self._period = period
-        self._keys = catalogue.keys
+        self._keys, self._catalogue, self._stimulus = catalogue.keys, catalogue, settings.stimulus
         self._window = window
         self._replayer = Replayer(catalogue.key_count)
 
     def novelty(self, histories: Histories) -> Floats:
-        """Each event's novelty at the time when it happened."""
+        """Each event's novelty at the time when it happened, or the stimulus in its place."""
         offsets, item, time = histories.offsets, histories.item, histories.time
+        if (name := self._stimulus) is not None:
+            known = self._catalogue
+            return stimuli(
+                known, name, histories.stimulus, item, "events", lambda n: known.items.ids[item[n]]
+            )
         cutoff, limit = self._window.cutoffs(time, time), self._window.events
         return self._replayer.novelty((offsets, item, time), self._keys, self._rates, cutoff, limit)
 

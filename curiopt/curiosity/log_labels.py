@@ -13,7 +13,9 @@ def log_and_items(
 ) -> tuple[Log, pd.DataFrame | None]:
     """The events as a log, and the item table: the one given, or else the log's own."""
     events = events if isinstance(events, Log) else as_frame(events, "events")
-    return as_log(events), own_items(events, settings) if items is None else as_frame(items, "items")
+    return as_log(events, settings.stimulus), own_items(events, settings) if items is None else as_frame(
+        items, "items"
+    )
 
 
 def own_items(events: pd.DataFrame | Log, settings: CuriositySettings) -> pd.DataFrame | None:

@@ -67,6 +67,9 @@ class CuriosityModel:
     first_plays : bool, optional
         Fit curves only to each user's first event on each item, as suits candidates that are all unseen. Left
         unset it is False, but `curiopt recommend` sets it where its default candidates are all unseen.
+    stimulus : str, optional
+        A column in [0, 1] that takes novelty's place, in the curves and in every result's `novelty`. Events and
+        candidates give their own, or else take the item table's.
 
     References
     ----------
@@ -97,6 +100,7 @@ class CuriosityModel:
         artist_column: str = "artist",
         tags_column: str = "tags",
         first_plays: bool | None = None,
+        stimulus: str | None = None,
     ) -> None:
         self._settings = CuriositySettings(
             rho_item=rho_item,
@@ -111,6 +115,7 @@ class CuriosityModel:
             artist_column=artist_column,
             tags_column=tags_column,
             first_plays=first_plays,
+            stimulus=stimulus,
         )
         self._snapshot: Snapshot | None = None
 
@@ -162,7 +167,9 @@ class CuriosityModel:
         """
         if not isinstance(new_events, Log | None):
             new_events = as_frame(new_events, "events")
-        log = None if new_events is None or not len(new_events) else as_log(new_events)
+        log = (
+            None if new_events is None or not len(new_events) else as_log(new_events, self._settings.stimulus)
+        )
         items = None if items is None else as_frame(items, "items")
         with _writers.setdefault(self, threading.Lock()):
             snapshot = self._fitted()
@@ -190,7 +197,7 @@ class CuriosityModel:
         at : time, optional
             When the candidates are shown. By default, just after each user's last event.
         terms : bool, default False
-            Also add frequency, recency and dissimilarity.
+            Also add frequency, recency and dissimilarity, unless there is another `stimulus`.
 
         Returns
         -------
@@ -202,7 +209,9 @@ class CuriosityModel:
             snapshot, as_frame(candidates, "candidates"), None if at is None else instant(at), terms
         )
         if len(scored):
-            coverage.warn_if_idle(snapshot.tally, all_new=not scored["seen"].any())
+            coverage.warn_if_idle(
+                snapshot.tally, all_new=not (snapshot.settings.stimulus or scored["seen"].any())
+            )
         return scored
 
     def score_one(
@@ -221,7 +230,7 @@ class CuriosityModel:
         item_ids : sequence of ids
         at : time, optional
         columns : mapping, optional
-            The candidates' artists or tags, an entry for each, as in `score`.
+            The candidates' artists, tags or stimulus, an entry for each, as in `score`.
 
         Returns
         -------

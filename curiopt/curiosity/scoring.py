@@ -9,10 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from curiopt._loops import score_user, score_users
-from curiopt.candidates.columns import Columns
+from curiopt._loops import curiousness_of, score_user, score_users
+from curiopt.candidates import readers
+from curiopt.candidates.columns import ColumnCache, Columns
+from curiopt.candidates.request import listed_ids
 from curiopt.curiosity.block import Memory
 from curiopt.curiosity.snapshot import Snapshot
+from curiopt.curiosity.stimulus import stimuli
 from curiopt.data.ids import Codes
 from curiopt.data.tables import require_columns
 from curiopt.data.times import Times
@@ -52,6 +55,8 @@ def score_request(
     """Score one user's candidates without a DataFrame. `columns` may give new items their artist and tags."""
     catalogue, curve = snapshot.catalogue, snapshot.population
     user = snapshot.users.checked_code(user_id, "user_id")
+    if snapshot.settings.stimulus is not None:
+        item_ids = listed_ids(item_ids, "item_ids")
     items = catalogue.items.few_codes(item_ids, "item_ids")
     alpha, beta, atp = curve.alpha, curve.beta, curve.atp
     if user < 0:
@@ -70,7 +75,10 @@ def score_request(
             alpha, beta, atp = own
     visit, (scores, seen) = (row, at, cutoff, alpha, beta), _blank_scores(2, len(items))
     score_user(memory, catalogue.keys, snapshot.rates, visit, items, (scores, seen))
-    if columns and _gives_labels(snapshot, columns):
+    if (name := snapshot.settings.stimulus) is not None:
+        curves = np.tile((alpha, beta), (len(items), 1))
+        scores[:] = _of_stimulus(snapshot, name, columns or {}, items, list(item_ids), curves)
+    elif columns and _gives_labels(snapshot, columns):
         rows, keys = catalogue.completed_keys(items, ~seen, columns, snapshot.settings)
         again = _blank_scores(2, len(rows))
         score_user(memory, keys, snapshot.rates, visit, np.arange(len(rows), dtype=np.int32), again)
@@ -96,7 +104,13 @@ def score_table(
     user = snapshot.users.codes(candidates["user_id"], "candidates: user_id")
     item = snapshot.catalogue.items.codes(candidates["item_id"], "candidates: item_id")
     scores, seen, atp = _score_rows(snapshot, snapshot.catalogue.keys, user, item, at, terms)
-    if _gives_labels(snapshot, candidates.columns):
+    if (stimulus := snapshot.settings.stimulus) is not None:
+        terms = False
+        if "novelty" not in without:
+            curves = np.concatenate([*(block.curves for block in snapshot.blocks), np.full((1, 3), np.nan)])
+            ids, curves = candidates["item_id"].array, curves_in_use(snapshot, curves[user])
+            scores[:2] = _of_stimulus(snapshot, stimulus, candidates, item, ids, curves)
+    elif _gives_labels(snapshot, candidates.columns):
         given = {str(name): column for name, column in candidates.items()}
         rows, keys = snapshot.catalogue.completed_keys(item, ~seen, given, snapshot.settings)
         own = np.arange(len(rows), dtype=np.int32)
@@ -117,6 +131,15 @@ def curves_in_use(snapshot: Snapshot, own: Floats) -> Floats:
     """Rows of alpha, beta and ATP, with the population's wherever `own` has none."""
     curve = snapshot.population
     return np.where(np.isnan(own), (curve.alpha, curve.beta, curve.atp), own)
+
+
+def _of_stimulus(
+    snapshot: Snapshot, name: str, columns: Any, items: Codes, ids: Any, curves: Floats
+) -> tuple[Floats, Floats]:
+    """Each candidate's stimulus, and the height there of its row of `curves`."""
+    own = ColumnCache(columns).read(name, readers.numbers)[:-1] if name in columns else None
+    values = stimuli(snapshot.catalogue, name, own, items, "candidates", ids.__getitem__)
+    return values, curiousness_of(values, curves[:, 0].copy(), curves[:, 1].copy())
 
 
 def _blank_scores(rows: int, size: int) -> tuple[Floats, NDArray[np.bool_]]:

@@ -34,6 +34,7 @@ class CuriositySettings:
     artist_column: str
     tags_column: str
     first_plays: bool | None = None
+    stimulus: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("rho_item", "rho_artist", "rho_tag", "rho_time"):
@@ -49,6 +50,8 @@ class CuriositySettings:
         arguments.count(self.min_events, "min_events", 1, 2**62 - 1)
         if not isinstance(self.first_plays, bool | None):
             raise InputError(f"first_plays is {self.first_plays!r}; give true or false.")
+        if self.stimulus is not None:
+            arguments.column_name(self.stimulus, "stimulus")
         self._check_window()
 
     def _check_window(self) -> None:

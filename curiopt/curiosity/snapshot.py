@@ -13,6 +13,7 @@ from curiopt.curiosity.catalogue import Catalogue
 from curiopt.curiosity.histories import Histories
 from curiopt.curiosity.moments import TOTALS, Totals
 from curiopt.curiosity.settings import CuriositySettings, Period, Rates
+from curiopt.curiosity.stimulus import of_items
 from curiopt.curiosity.vocabulary import GrowingVocabulary
 from curiopt.curiosity.window import Window
 from curiopt.curiosity.wundt import WundtCurve, curve_of
@@ -20,6 +21,7 @@ from curiopt.data.ids import Codes, Vocabulary
 from curiopt.data.log import Log
 from curiopt.data.times import Times
 from curiopt.progress import stage
+from curiopt_solvers.arrays import Floats
 
 # Small enough that rebuilding a block takes milliseconds, large enough to hide the cost of Python.
 BLOCK_EVENTS = 32_768
@@ -84,12 +86,19 @@ class Snapshot:
             catalogue = catalogue.with_table(items, self.settings)
         following = replace(self, catalogue=catalogue, users=users, window=self.window.extended(time))
         stale = self._relabelled(catalogue) if items is not None else set()
-        return following._refitted(user, item, time, stale | self._overtaken(time))
+        own = None
+        if self.settings.stimulus is not None:
+            own = np.full(len(time), np.nan) if log is None or log.stimulus is None else log.stimulus
+        return following._refitted(user, item, time, own, stale | self._overtaken(time))
 
     def _relabelled(self, catalogue: Catalogue) -> set[int]:
-        """The blocks that played an item whose artist or tags differ in `catalogue`."""
+        """The blocks that played an item whose artist, tags or stimulus differ in `catalogue`."""
         keys = self.catalogue.keys
         changed = (catalogue.keys[: len(keys)] != keys).any(axis=1)
+        if (name := self.settings.stimulus) is not None:
+            codes = np.arange(len(keys), dtype=np.int32)
+            old, new = (of_items(each, name, codes) for each in (self.catalogue, catalogue))
+            changed |= ~np.isclose(old, new, 0, 0, equal_nan=True)
         if not changed.any():
             return set()
         return {n for n, block in enumerate(self.blocks) if changed[block.histories.item].any()}
@@ -101,12 +110,14 @@ class Snapshot:
         earliest = time.min()
         return {n for n, block in enumerate(self.blocks) if block.last.max() > earliest}
 
-    def _refitted(self, user: Codes, item: Codes, time: Times, stale: set[int]) -> "Snapshot":
+    def _refitted(
+        self, user: Codes, item: Codes, time: Times, own: Floats | None, stale: set[int]
+    ) -> "Snapshot":
         """Rebuild the stale blocks and those that these events belong to. New users join the last block."""
         if self.blocks:
-            work = self._merged(user, item, time, stale)
+            work = self._merged(user, item, time, own, stale)
         else:
-            work = {0: Histories.group(user, item, time, len(self.users))}
+            work = {0: Histories.group(user, item, time, own, len(self.users))}
         fitter, tally = self.fitter(), self.tally.copy()
         kept, starts = list(self.blocks), list(self.starts[:-1])
         with stage("Curiosity", sum(len(histories.item) for histories in work.values())) as advance:
@@ -122,7 +133,9 @@ class Snapshot:
                 starts[n : n + 1] = np.cumsum([self.starts[n], *sizes])[:-1].tolist()
         return replace(self, blocks=tuple(kept), starts=(*starts, len(self.users))).with_tally(tally)
 
-    def _merged(self, user: Codes, item: Codes, time: Times, stale: set[int]) -> dict[int, Histories]:
+    def _merged(
+        self, user: Codes, item: Codes, time: Times, own: Floats | None, stale: set[int]
+    ) -> dict[int, Histories]:
         """The old and new events of each block that must be rebuilt."""
         bounds = np.array([*self.starts[:-1], len(self.users)])
         order = np.argsort(user, kind="stable")
@@ -134,6 +147,7 @@ class Snapshot:
                 np.concatenate([old.owners(), user[new] - self.starts[n]]),
                 np.concatenate([old.item, item[new]]),
                 np.concatenate([old.time, time[new]]),
+                None if own is None or old.stimulus is None else np.concatenate([old.stimulus, own[new]]),
                 int(bounds[n + 1] - bounds[n]),
             )
         return merged

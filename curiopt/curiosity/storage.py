@@ -33,6 +33,8 @@ def to_section(snapshot: Snapshot) -> Section:
         "event_times": _joined([part.time for part in histories], np.int64),
         "described_items": described.index.to_numpy(dtype=np.int64),
     }
+    if own := [part.stimulus for part in histories if part.stimulus is not None]:
+        arrays["event_stimuli"] = _joined(own, np.float64)
     columns: list[dict[str, Any]] = []
     for n, (name, column) in enumerate(described.items()):
         columns.append({"name": name, "dtype": str(column.dtype)})
@@ -92,7 +94,10 @@ def _log(arrays: dict[str, NDArray[Any]]) -> Log:
     _require_within(item, len(items), "event_items")
     if counts.shape != (len(users),) or (counts < 1).any() or not item.shape == time.shape == (counts.sum(),):
         raise ValueError("event_counts does not match the users and events")
-    return Log(users, items, np.repeat(np.arange(len(users), dtype=np.int32), counts), item, time, None)
+    own = (
+        arrays["event_stimuli"].astype(np.float64).reshape(item.shape) if "event_stimuli" in arrays else None
+    )
+    return Log(users, items, np.repeat(np.arange(len(users), dtype=np.int32), counts), item, time, None, own)
 
 
 def _require_within(codes: NDArray[Any], size: int, name: str) -> None:

@@ -24,6 +24,7 @@ class Log:
     item: Codes
     time: Times | None
     rating: NDArray[np.float64] | None
+    stimulus: NDArray[np.float64] | None = None
 
     def __len__(self) -> int:
         return len(self.user)
@@ -39,14 +40,15 @@ class Log:
         user, users = _renumber(self.user[keep], self.users)
         item, items = _renumber(self.item[keep], self.items)
         time = None if self.time is None else self.time[keep]
-        return Log(users, items, user, item, time, None if self.rating is None else self.rating[keep])
+        numbers = (None if column is None else column[keep] for column in (self.rating, self.stimulus))
+        return Log(users, items, user, item, time, *numbers)
 
 
 Events = pd.DataFrame | ArrowStream | Log
 
 
-def as_log(events: Events) -> Log:
-    """Convert a table of user_id, item_id [, timestamp] [, rating]. A `Log` passes through."""
+def as_log(events: Events, stimulus: str | None = None) -> Log:
+    """Convert a table of user_id, item_id [, timestamp] [, rating] [, that column]. A `Log` passes through."""
     if isinstance(events, Log):
         return events
     events = as_frame(events, "events")
@@ -57,7 +59,8 @@ def as_log(events: Events) -> Log:
     item, items = _ids(events["item_id"], "events: item_id")
     time = table_times(events["timestamp"], "events") if "timestamp" in events else None
     rating = finite_column(events, "rating", "events") if "rating" in events else None
-    return Log(users, items, user, item, time, rating)
+    own = finite_column(events, stimulus, "events") if stimulus is not None and stimulus in events else None
+    return Log(users, items, user, item, time, rating, own)
 
 
 def _ids(column: pd.Series, name: str) -> tuple[Codes, Vocabulary]:

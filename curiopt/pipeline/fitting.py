@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import logging
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -212,7 +213,26 @@ def fit_curiosity(
     with stage("Curiosity"):
         if log.time is None and not need_times:
             return curiosity._without_times(log, items)
-        return curiosity.fit(log, items)
+        curiosity.fit(log, items)
+    name = curiosity._settings.stimulus
+    if name is None or log.stimulus is None or (items is not None and name in items):
+        return curiosity
+    # A recommender's candidates have no column but their score.
+    means = np.bincount(log.item, log.stimulus) / np.bincount(log.item)
+    if not np.allclose(means[log.item], log.stimulus):
+        logging.getLogger("curiopt").info(
+            f"A recommender's candidates take their item's mean {name} in the log."
+        )
+    return curiosity._with_column(name, log.items.ids, means)
+
+
+def check_stimulus(curiosity: CuriosityModel, candidates: pd.DataFrame) -> None:
+    """Refuse a caller's own candidates that lack a stimulus which only the events have."""
+    name = curiosity._settings.stimulus
+    if name in curiosity._fitted().catalogue.derived and name not in candidates:
+        raise InputError(
+            f"candidates: no {name} column, which is the stimulus. Give it with the candidates, or in the item table."
+        )
 
 
 def describe(model: Model | OwnRecommender) -> str:

@@ -193,6 +193,8 @@ def rerank_table(
         refuse_what_needs_a_log(settings, at)
         if items is not None:
             warn_of_absent(candidates, items)
+    if fitted is not None:
+        fitting.check_stimulus(fitted, candidates)
     scorer = Scorer(settings, fitted, items=items, timeless=timeless, at=at)
     users = candidates["user_id"].nunique()
     return serve([candidates], scorer, settings, solving, users=users, shown=shown, outputs=outputs)

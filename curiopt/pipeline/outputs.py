@@ -16,6 +16,7 @@ from curiopt.data.writing import check_table_path, guard_lines
 from curiopt.pipeline import exporting
 from curiopt.pipeline.results import has_lists
 from curiopt.progress import stage
+from curiopt.reranking.reasons import costs
 from curiopt.reranking.result import Reranking
 
 
@@ -28,10 +29,13 @@ class Outputs:
     prices: Path | None = None
     export: Path | None = None
     export_format: str = "lp"
+    costs: Path | None = None
 
     def check(self, inputs: Iterable[PathLike | None] = ()) -> None:
         """Refuse unusable paths, and those that would destroy one of the run's inputs, before the long work."""
-        paths = [path for path in (self.lists, self.summary, self.prices) if isinstance(path, Path)]
+        paths = [
+            path for path in (self.lists, self.summary, self.prices, self.costs) if isinstance(path, Path)
+        ]
         for path in paths:
             check_table_path(path)
         refuse_overwriting([*paths, self.export, self.export and self.export / exporting.VARIABLES], inputs)
@@ -41,7 +45,8 @@ class Outputs:
     def opened(self, users: int) -> Iterator["Writer"]:
         """A writer for so many users. The files move into place if the block succeeds."""
         with ExitStack() as placing, ExitStack() as writing:
-            yield Writer(self, users, placing, writing)
+            yield (writer := Writer(self, users, placing, writing))
+            writer.finish()
             with stage("Writing"):
                 writing.close()
 
@@ -53,7 +58,7 @@ class Writer:
         self._outputs, self._users, self._placing, self._writing = outputs, users, placing, writing
         self._appenders: dict[Path | IO[str], Append] = {}
         self._rows, self._programs = Counter[Path | IO[str]](), 0
-        self._guarded = Counter[str]()
+        self._guarded, self._costs = Counter[str](), list[pd.DataFrame]()
         self._folder = outputs.export and placing.enter_context(filling(outputs.export))
 
     def add(self, result: Reranking, lists: pd.DataFrame) -> None:
@@ -65,6 +70,9 @@ class Writer:
             )
             self._programs += count
             self._append(self._folder / exporting.VARIABLES, variables)
+        if outputs.costs is not None:
+            with stage("Costs"):
+                self._costs.append(result._cost_sums())
         with stage("Writing"):
             if has_lists(result):
                 self._append(outputs.lists, lists)
@@ -73,11 +81,19 @@ class Writer:
             if outputs.prices is not None and has_lists(result):
                 self._append(outputs.prices, result.prices)
 
+    def finish(self) -> None:
+        """Write what is a total over all chunks."""
+        if self._outputs.costs is not None:
+            self._append(self._outputs.costs, costs.table(self._costs))
+
     def describe(self) -> list[str]:
         """A sentence for each file."""
         outputs, count = self._outputs, self._programs
-        paths = [p for p in (outputs.lists, outputs.summary, outputs.prices) if isinstance(p, Path)]
-        lines = [f"Wrote {self._rows[path]:,} rows to {path}." for path in paths if path in self._rows]
+        paths = [
+            p for p in (outputs.lists, outputs.summary, outputs.prices, outputs.costs) if isinstance(p, Path)
+        ]
+        lines = costs.in_words(costs.table(self._costs)) if self._costs else []
+        lines += [f"Wrote {self._rows[path]:,} rows to {path}." for path in paths if path in self._rows]
         lines += guard_lines(self._guarded)
         if outputs.export is None:
             return lines

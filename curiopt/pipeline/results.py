@@ -11,6 +11,8 @@ from curiopt.caching import cached
 from curiopt.curiosity.model import CuriosityModel
 from curiopt.errors import InputError
 from curiopt.pipeline.scoring import KNOWN
+from curiopt.reranking.reasons import costs
+from curiopt.reranking.reasons.why import Reason
 from curiopt.reranking.result import Coupled, Reranking, Totals
 from curiopt.reranking.settings import Settings
 from curiopt.reranking.tally import Tally
@@ -18,10 +20,10 @@ from curiopt_solvers.program.solution import Status
 
 
 class Running:
-    """The figures of the chunks so far. With `keep`, also their lists and summaries."""
+    """The figures of the chunks so far. With `keep`, also their lists and results."""
 
     def __init__(self, curiosity: CuriosityModel | None, *, keep: bool) -> None:
-        self.keep, self.lists, self.summaries = keep, list[pd.DataFrame](), list[pd.DataFrame]()
+        self.keep, self.lists, self.results = keep, list[pd.DataFrame](), list[Reranking]()
         self.outcomes: list[tuple[NDArray[Any], ...]] = []
         self.tally, self.magnitude = Tally.total([]), 0.0
         self.coupled: Coupled | None = None
@@ -40,7 +42,7 @@ class Running:
                 known.update(found)
         if self.keep:
             self.lists.append(lists)
-            self.summaries.append(result.summary)
+            self.results.append(result)
 
     def describe(self) -> list[str]:
         """What is new to the users, and who is new to the model."""
@@ -67,27 +69,42 @@ class Recommendations(Totals):
     @cached
     def lists(self) -> pd.DataFrame:
         """A row for each user and rank."""
-        return self._whole(self._running.lists)
+        return _whole(self._kept.lists)
 
     @cached
     def summary(self) -> pd.DataFrame:
         """A row for each user."""
-        return self._whole(self._running.summaries)
+        return _whole([result.summary for result in self._kept.results])
+
+    def why(self, user: object, item: object) -> Reason:
+        """As on the result of `rerank`."""
+        results = self._kept.results
+        holding = (own for own in results if own._plan.candidates.users.code(user) >= 0)
+        return next(holding, results[0]).why(user, item)
+
+    def costs(self) -> pd.DataFrame:
+        """As on the result of `rerank`."""
+        return costs.table([result._cost_sums() for result in self._kept.results])
 
     def describe(self) -> list[str]:
         """The closing summary that the command prints."""
         return [*super().describe(), *self._running.describe(), *self._written]
 
-    def _whole(self, parts: list[pd.DataFrame]) -> pd.DataFrame:
+    @property
+    def _kept(self) -> Running:
         if not self._running.keep:
             raise InputError("The lists were written to the output, and not kept. Read them from there.")
-        return pd.concat([*filter(len, parts)] or parts[:1], ignore_index=True)
+        return self._running
 
     def _tally(self) -> Tally:
         return self._running.tally
 
     def _magnitude(self) -> float:
         return self._running.magnitude
+
+
+def _whole(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat([*filter(len, parts)] or parts[:1], ignore_index=True)
 
 
 def has_lists(result: Totals) -> bool:

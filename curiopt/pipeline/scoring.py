@@ -58,21 +58,24 @@ class Scorer:
         read = [name for name in table.names if str(name).casefold() in named and name not in derived]
         self._vectors = (*derived, *(name for name in read if table.read(name, vectors).shape[1]))
 
-    def score(self, candidates: pd.DataFrame) -> pd.DataFrame:
-        """The candidates with what the curiosity model says of them."""
+    def score(self, candidates: pd.DataFrame, *, shown: bool = False) -> pd.DataFrame:
+        """The candidates with what the curiosity model says of them. Items that were `shown` need no stimulus."""
         if self.curiosity is None:
             return candidates
-        without = (*CURIOSITY_COLUMNS * self.timeless, *self._table.columns)
+        unscored = self.timeless or (shown and self.curiosity._settings.stimulus is not None)
+        without = (*CURIOSITY_COLUMNS * unscored, *self._table.columns)
         return score_table(self.curiosity._fitted(), candidates, self._at, False, without)
 
     def warn_if_idle(self, settings: Settings, *, all_new: bool) -> None:
         """Warn if the settings use novelty, and it cannot tell the candidates apart."""
         if self.curiosity is not None and not self.timeless and settings.curiosity_columns:
-            coverage.warn_if_idle(self.curiosity._fitted().tally, all_new=all_new)
+            coverage.warn_if_idle(
+                self.curiosity._fitted().tally, all_new=all_new and not self.curiosity._settings.stimulus
+            )
 
     def pack(self, scored: pd.DataFrame, shown: pd.DataFrame | None) -> Candidates:
         """Scored candidates as arrays. The item table gives what they and the `shown` items lack."""
-        pages = None if shown is None else self.joined(self.score(shown), with_vectors=True)
+        pages = None if shown is None else self.joined(self.score(shown, shown=True), with_vectors=True)
         candidates = Candidates.from_frame(scored, pages, lower_is_better=self._lower_is_better)
         # Their rows alone, so that a faulty cell of an item that is no candidate stops nothing.
         table = ColumnCache(self._table.reindex(self._items.codes(candidates.items.ids)), whole=self._columns)
@@ -100,6 +103,8 @@ def check_columns(
     sample = pd.DataFrame(
         {"user_id": [0], "item_id": [0], "score": [0.0], "rank": [1], **dict.fromkeys(more, 0)}
     )
+    if (stimulus := curiosity._settings.stimulus) is not None:
+        sample[stimulus] = 0.0
     scored = score_table(curiosity._fitted(), sample, None, False, CURIOSITY_COLUMNS * timeless)
     columns = Candidates.from_frame(scored).columns
     for part in parts:

@@ -21,7 +21,7 @@ def changes_in_words(changes: pd.DataFrame) -> pd.DataFrame:
     """The table of changes as text, for a page or a terminal."""
     rows = []
     for row in changes.to_dict("records"):
-        metric = Metric.named(row["metric"])
+        metric = Metric.shown(row["metric"])
         relative, low, high = (_signed(row[f"relative{end}"]) for end in ("", "_low", "_high"))
         rows.append(
             {
@@ -42,7 +42,7 @@ def add_changes(page: Page, changes: pd.DataFrame) -> None:
     rows = changes_in_words(changes).to_dict("records")
     page.changes(
         [
-            row | {"meaning": Metric.named(name).meaning}
+            row | {"meaning": Metric.shown(name).meaning}
             for row, name in zip(rows, changes["metric"], strict=True)
         ],
         caption="Means over users. Under each change is its 95% interval, and a change is clear only if that "

@@ -2,9 +2,10 @@
 
 import contextlib
 import math
+import time
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from curiopt.candidates.arrays import CURIOSITY_COLUMNS
 from curiopt.candidates.columns import ColumnCache, Columns
 from curiopt.candidates.request import Known, checked_scores, from_request, given_columns, listed_ids
 from curiopt.curiosity.catalogue import Catalogue
@@ -24,23 +26,40 @@ from curiopt.data.times import instant
 from curiopt.errors import CurioptWarning, InputError
 from curiopt.reranking.method import WORK_LIMIT, Method
 from curiopt.reranking.plan import Plan, describe_violations
+from curiopt.reranking.reasons.case import Case
+from curiopt.reranking.reasons.why import Reason, why
 from curiopt.reranking.settings import RELEVANCE, SLACK, THETA, Settings, as_rules, as_terms, rules_and_terms
 from curiopt.rules.base import Rule
 from curiopt.terms.base import Term
 from curiopt_solvers.arrays import Floats, Ints
-from curiopt_solvers.dispatch.protocol import SolverLike
+from curiopt_solvers.dispatch.protocol import Limits, SolverLike
 from curiopt_solvers.program.discount import Discount
 from curiopt_solvers.program.solution import STATUSES, Status
 
 _SCORED = ("novelty", "curiousness", "atp", "seen")
 
 
+class _Explainable:
+    """Holds what `why` needs outside the fields, so that `repr` and `asdict` do not meet it."""
+
+    __slots__ = ("_origin",)
+    _origin: tuple[Plan, list[Any]] | Case
+
+    def _keep(self, plan: Plan, ids: list[Any]) -> None:
+        self._origin = plan, ids
+
+    def _case(self) -> Case:
+        if isinstance(origin := self._origin, tuple):
+            origin = self._origin = Case.of(origin[0], 0, origin[1])
+        return origin
+
+
 @dataclass(eq=False, slots=True)
-class LiveList:
+class LiveList(_Explainable):
     """One user's list. Iterating gives its ids, best first; `positions` are their places in the request.
 
-    The other fields are those of `rerank`'s lists and summary. `terms` has each term's part of the objective, and
-    `masked` counts the candidates that were left out for their score.
+    The other fields are those of `rerank`'s lists and summary. `terms` has each term's part of the objective,
+    `masked` counts the candidates that were left out for their score, and `seconds` is the time of the whole call.
     """
 
     item_ids: list[Any]
@@ -60,6 +79,19 @@ class LiveList:
     masked: int = 0
     violated: str = ""
     terms: dict[str, float] = field(default_factory=dict)
+    seconds: float = 0.0
+
+    def why(self, item: object) -> Reason:
+        """Why an item is in this list or out of it, from a few exact solves."""
+        return why(self._case(), item)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every field in plain JSON types. A number that is not finite is None, and any other id its text."""
+        return {own.name: _plain(getattr(self, own.name)) for own in fields(self)}
+
+    def __getstate__(self) -> tuple[None, dict[str, Any]]:
+        # The plan would bring the whole item table and the curiosity model along.
+        return None, {own.name: getattr(self, own.name) for own in fields(self)} | {"_origin": self._case()}
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.item_ids)
@@ -76,8 +108,8 @@ class Reranker:
     Parameters
     ----------
     curiosity : CuriosityModel or None
-        None reranks by the scores alone, and needs ``theta=0, c=None``. A subclass's own `score` is called
-        for each request, with a DataFrame.
+        With None, each request brings novelty, curiousness and atp as `columns`, unless ``theta=0, c=None``. A
+        subclass's own `score` is called for each request, with a DataFrame.
     items : table, optional
         Without a curiosity model: item_id, and the columns that rules and terms read. They are read once.
     k, theta, c, rules, terms, relevance, on_infeasible, on_conflict, lower_is_better, slack, objective
@@ -120,8 +152,6 @@ class Reranker:
             on_infeasible=on_infeasible, on_conflict=on_conflict, slack=slack, objective=objective,
             lower_is_better=lower_is_better, discount=discount,
         )  # fmt: skip
-        if curiosity is None and settings.curiosity_columns:
-            raise InputError(f"There is no curiosity model. Give one, or set {settings.without_curiosity()}.")
         if curiosity is not None and items is not None:
             raise InputError("A curiosity model has its own item table. Give items to its fit or update.")
         self._curiosity, self._method = curiosity, Method.of(solver, time_limit, work_limit, 1)
@@ -144,8 +174,10 @@ class Reranker:
         *,
         k: int | None = None,
         rules: Iterable[Rule] = (),
+        terms: Iterable[Term] = (),
         shown: Iterable[Any] | None = None,
         columns: Mapping[str, ArrayLike] | None = None,
+        time_limit: float | None = None,
     ) -> LiveList:
         """The best list from these candidates.
 
@@ -158,21 +190,26 @@ class Reranker:
             A time after the user's last event. By default, just after it.
         k : int, optional
             The length of this list, in place of the reranker's.
-        rules : iterable of rules, optional
+        rules, terms : iterable, optional
             For this request, besides the reranker's.
         shown : sequence of ids, optional
             The pages before this one, in their order.
         columns : mapping, optional
             What rules and terms read besides the item table: for each name, an entry for each candidate, a 2-D
             array of vectors, or one number for the user.
+        time_limit : float, optional
+            Seconds for this request's search, in place of the reranker's.
 
         Returns
         -------
         LiveList
         """
+        started, method = time.perf_counter(), self._method
         settings, ids = self._settings, listed_ids(item_ids, "item_ids")
-        if k is not None or rules:
-            settings = settings.for_request(k, _within_a_list(rules))
+        if k is not None or rules or terms:
+            settings = settings.for_request(k, _within_a_list(rules), as_terms(terms))
+        if time_limit is not None:
+            method = replace(method, limits=Limits.of(time_limit, method.limits.work))
         known = self._known(user_id, ids, at, given_columns(columns, len(ids)))
         if self._has_own_score and ids:
             scores = self._score_by_subclass(user_id, ids, scores, at, known.columns)
@@ -180,10 +217,13 @@ class Reranker:
         candidates = from_request(
             user_id, ids, scores, known, earlier, lower_is_better=bool(settings.lower_is_better)
         ).scaled(settings.relevance)
-        plan = Plan(candidates, settings, self._method)
-        plan.outcomes = plan.serve(0, 1, self._method.limits.for_a_run())
+        plan = Plan(candidates, settings, method)
+        plan.outcomes = plan.serve(0, 1, method.limits.for_a_run())
         plan.raise_if_asked()
-        return _live_list(plan, ids)
+        live = _live_list(plan, ids)
+        live._keep(plan, ids)
+        live.seconds = time.perf_counter() - started
+        return live
 
     def warm(self) -> Self:
         """Do now what the first request would: index the ids, and read the columns that the rules and terms name.
@@ -195,7 +235,8 @@ class Reranker:
         -------
         The reranker itself.
         """
-        nobody = from_request("", [], [], self._known("", [], None, {}), [])
+        own = dict.fromkeys(CURIOSITY_COLUMNS if self._curiosity is None else (), np.empty(0))
+        nobody = from_request("", [], [], self._known("", [], None, own), [])
         Plan(nobody, self._settings, self._method).serve(0, 1, self._method.limits.for_a_run())
         return self
 
@@ -225,11 +266,19 @@ class Reranker:
         if self._curiosity is None:
             if at is not None:
                 raise InputError("at has no effect without a curiosity model. Leave it out.")
+            if lacking := [name for name in self._settings.curiosity_columns if name not in columns]:
+                raise InputError(
+                    f"There is no curiosity model, and columns has no {' or '.join(lacking)}. Give either, or set "
+                    f"{self._settings.without_curiosity()}."
+                )
+            if "atp" in columns and (columns["atp"] != columns["atp"][:1]).any():
+                raise InputError("columns: atp differs between the candidates. Give the user one atp.")
             items = self._catalogue.items
             return Known(
                 columns, self._catalogue.columns, items.few_codes(ids, "item_ids"), items.few_codes, None
             )
-        if columns and (taken := [name for name in _SCORED if name in columns]):
+        stimulus = self._curiosity._settings.stimulus
+        if columns and (taken := [name for name in _SCORED if name in columns and name != stimulus]):
             raise InputError(
                 f"columns: the curiosity model gives {taken[0]}. Leave it out, or give it another name."
             )
@@ -250,6 +299,17 @@ class Reranker:
             catalogue.items.few_codes,
             partial(history_of, snapshot),
         )
+
+
+def _plain(value: Any) -> Any:
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    if isinstance(value, dict):
+        return {name: _plain(part) for name, part in value.items()}
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if type(value) in (bool, int) else str(value)
 
 
 def _warn_of_absent(settings: Settings, catalogue: Catalogue) -> None:

@@ -18,6 +18,7 @@ class Method:
     solver: Solver | CompiledSolver
     limits: Limits
     threads: int
+    gap: float = GAP
 
     @classmethod
     def of(

@@ -18,7 +18,7 @@ from curiopt.reranking.method import Method
 from curiopt.reranking.program import engine_for
 from curiopt.reranking.settings import Settings
 from curiopt_solvers import _core
-from curiopt_solvers.arrays import Ints
+from curiopt_solvers.arrays import Bools, Ints
 from curiopt_solvers.dispatch.answers import Claim, ask
 from curiopt_solvers.dispatch.protocol import CompiledSolver, Solver
 from curiopt_solvers.dispatch.threads import in_chunks
@@ -87,7 +87,8 @@ class Plan:
         if outcome.status != INFEASIBLE:
             return ""
         if outcome.length == 0:
-            return "; ".join(name for name, counts in self._bans.items() if counts[user]) or NO_CANDIDATES
+            own = slice(*self.candidates.offsets[user : user + 2])
+            return "; ".join(name for name, barred in self.bans.items() if barred[own].any()) or NO_CANDIDATES
         return "; ".join([rules[source].name for source in outcome.conflict] + [BUDGET] * outcome.over_budget)
 
     def violations(self, user: int) -> dict[str, float]:
@@ -123,13 +124,14 @@ class Plan:
             )
 
     @cached
-    def _bans(self) -> dict[str, Ints]:
+    def bans(self) -> dict[str, Bools]:
+        """The positions that each hard rule bars outright."""
         barred = (
             (rule.name, rule.excludes(self.candidates))
             for rule in self.settings.list_rules
             if rule.priority is None
         )
-        return {name: self.candidates.totals(own) for name, own in barred if own is not None}
+        return {name: own for name, own in barred if own is not None}
 
     def _served_by(
         self, solver: Solver, user: int, decided: _core.Outcome, run: _core.Limits

@@ -107,7 +107,8 @@ def rerank(
     Returns
     -------
     Reranking
-        With `lists`, a `summary` of each user, and the `status`, `objective`, `bound` and `gap` of the whole.
+        With `lists`, a `summary` of each user, and the `status`, `objective`, `bound` and `gap` of the whole. Its
+        `why` and `costs` say what the rules did.
 
     References
     ----------
@@ -129,13 +130,14 @@ def rerank(
         on_infeasible=on_infeasible, on_conflict=on_conflict, slack=slack, objective=objective,
         lower_is_better=lower_is_better, discount=discount,
     )  # fmt: skip
-    method, gap = Method.of(solver, time_limit, work_limit, threads), arguments.number(gap, "gap", 0, 1)
+    method = Method.of(solver, time_limit, work_limit, threads)
+    method = replace(method, gap=arguments.number(gap, "gap", 0, 1))
     candidates = prepared(scored, settings, shown, history)
     if any(rule.shared for rule in settings.rules):
         # Only here, so that serving lists does not load SciPy.
         from curiopt.reranking.across_users.solving import solve_together
 
-        return solve_together(candidates, settings, method, gap)
+        return solve_together(candidates, settings, method)
     with stage("Solving", len(candidates.users)) as advance:
         return Reranking(make_plan(candidates, settings, method, advance))
 

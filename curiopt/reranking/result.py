@@ -2,7 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -10,10 +12,16 @@ from numpy.typing import NDArray
 
 from curiopt.caching import cached
 from curiopt.data.atomic import PathLike
+from curiopt.errors import InputError
 from curiopt.reranking import summary
 from curiopt.reranking.plan import Plan
+from curiopt.reranking.reasons import costs
+from curiopt.reranking.reasons.case import Case, Room
+from curiopt.reranking.reasons.costs import Lifted
+from curiopt.reranking.reasons.why import Reason, why
 from curiopt.reranking.settings import Settings
 from curiopt.reranking.tally import Tally, Whole, closing_lines
+from curiopt.rules.across_users import SharedRule
 from curiopt_solvers._core import OPTIMAL_GAP
 from curiopt_solvers.arrays import Bools, Floats, Ints
 from curiopt_solvers.program.solution import FEASIBLE, INFEASIBLE, OPTIMAL, UNKNOWN, Status, relative_gap
@@ -24,12 +32,13 @@ _LEADING = ["user_id", "item_id", "rank", "original_rank", "score", "novelty", "
 
 @dataclass(frozen=True, eq=False)
 class Coupled:
-    """The outcome of rules across users, for all users together. `settled` is as in `SharedRows`."""
+    """The outcome of rules across users. `settled` and `numbers` are those of `SharedRows`."""
 
     status: Status
     bound: float
     prices: pd.DataFrame
     settled: bool
+    numbers: list[dict[str, int]]
 
 
 class Totals(ABC):
@@ -149,6 +158,23 @@ class Reranking(Totals):
         """A row for each user. docs/reranking.md defines the columns."""
         return summary.table(self._plan, self._solver)
 
+    def why(self, user: object, item: object) -> Reason:
+        """Why an item is in a user's list or out of it, from a few exact solves of that user's program.
+
+        Under rules across users, the other users keep their lists.
+        """
+        if (code := self._plan.candidates.users.code(user)) < 0:
+            raise InputError(f"User {user} has no candidates here. Name a user of the summary.")
+        return why(self._case(code), item)
+
+    def costs(self) -> pd.DataFrame:
+        """A row for each `rule`, the ATP budget and all together, from solving every program without it.
+
+        `users` counts those whom it binds, and `shortened` those of them who would have a longer list. `loss` is the
+        objective lost, `share` that over the objective without it, and `proved` says whether every solve was.
+        """
+        return costs.table([self._cost_sums()])
+
     def export(self, path: PathLike) -> pd.DataFrame:
         """Write the whole program, rules across users included, as `.lp` or `.mps`.
 
@@ -164,6 +190,40 @@ class Reranking(Totals):
         variables = candidates.frame[["user_id", "item_id"]].take(candidates.rows[positions])
         variables.insert(0, "variable", [f"y{number}" for number in range(len(positions))])
         return variables.reset_index(drop=True)
+
+    def _case(self, user: int) -> Case:
+        return Case.of(self._plan, user, rooms=self._rooms)
+
+    @cached
+    def _rooms(self) -> list[Room]:
+        if self._coupled is None:
+            return []
+        shared = (rule for rule in self._settings.rules if isinstance(rule, SharedRule))
+        sets = [(rule.name, rows) for rule in shared for rows in rule.rows(self._plan.candidates)]
+        left = (self.prices["limit"] - self.prices["used"]).abs().to_numpy(np.float64)
+        return [
+            Room(
+                name, rows.row, left[[numbers[key] for key in rows.keys]], rows.least,
+                any(isinstance(limit, Fraction) for limit in rows.limits),
+            )
+            for (name, rows), numbers in zip(sets, self._coupled.numbers, strict=True)
+        ]  # fmt: skip
+
+    def _lifted(self) -> Iterator[Lifted]:
+        def solve_whole(settings: Settings) -> tuple[Plan, bool]:
+            from curiopt.reranking.across_users.solving import solve_together
+
+            again = solve_together(self._plan.candidates, settings, self._plan.method)
+            return again._plan, again._proved
+
+        return costs.lifted(self._plan, self._proved, solve_whole)
+
+    def _cost_sums(self) -> pd.DataFrame:
+        return costs.sums(self._plan, self._lifted())
+
+    @property
+    def _proved(self) -> bool:
+        return self.status in (Status.OPTIMAL, Status.INFEASIBLE)
 
     def _tally(self) -> Tally:
         return Tally.of(self._plan, self._solver)

@@ -134,11 +134,11 @@ class Settings:
         """The settings for scores that are logarithms of chances. Unless a scale was chosen, it is the chance."""
         return replace(self, relevance="exp") if isinstance(self.relevance, _Default) else self
 
-    def for_request(self, k: int | None, rules: tuple[Rule, ...]) -> Self:
-        """With one request's length and further rules. A rule may name any rank up to the greater k."""
+    def for_request(self, k: int | None, rules: tuple[Rule, ...], terms: tuple[Term, ...]) -> Self:
+        """With one request's length, rules and terms. A rule may name any rank up to the greater k."""
         length = self.k if k is None else arguments.count(k, "k")
         check_k(length)
-        settings = replace(self, k=max(length, self.k), rules=self.rules + rules)
+        settings = replace(self, k=max(length, self.k), rules=self.rules + rules, terms=self.terms + terms)
         vars(settings).update(k=length)
         return settings
 

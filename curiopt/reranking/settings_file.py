@@ -27,7 +27,7 @@ def _kinds(module: ModuleType) -> dict[str, Any]:
     return {
         name: kind
         for name, kind in named.items()
-        if issubclass(kind, Described) and not inspect.isabstract(kind)
+        if isinstance(kind, type) and issubclass(kind, Described) and not inspect.isabstract(kind)
     }
 
 

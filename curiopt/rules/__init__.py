@@ -2,10 +2,12 @@
 
 Within each list: MaxPerGroup, AtLeast, AtMost, FairPrefixes, Budget, Mean, NoveltyFloor, RelevanceFloor, Linear, Pin,
 Ban, Requires, Excludes, NoNearDuplicates and MaxDrop. Across all users' lists: ItemCapacity and Exposure. For a rule
-of your own: ListRule and Constraint.
+of your own: ListRule, and the Candidates, Constraint, Variant, Groups and memberships that it works with.
 """
 
-from curiopt.candidates.constraints import Constraint
+from curiopt.candidates import Candidates
+from curiopt.candidates.columns import memberships
+from curiopt.candidates.constraints import Constraint, Groups, Variant
 from curiopt.rules.across_users import Exposure, ItemCapacity
 from curiopt.rules.base import ListRule
 from curiopt.rules.counts import AtLeast, AtMost, MaxPerGroup
@@ -21,10 +23,12 @@ __all__ = [
     "AtMost",
     "Ban",
     "Budget",
+    "Candidates",
     "Constraint",
     "Excludes",
     "Exposure",
     "FairPrefixes",
+    "Groups",
     "ItemCapacity",
     "Linear",
     "ListRule",
@@ -36,4 +40,6 @@ __all__ = [
     "Pin",
     "RelevanceFloor",
     "Requires",
+    "Variant",
+    "memberships",
 ]

@@ -110,6 +110,7 @@ void bindPrograms(nb::module_& module);
 void bindOutcomes(nb::module_& module);
 void bindRequests(nb::module_& module);
 void bindSharing(nb::module_& module);
+void bindVariants(nb::module_& module);
 void bindNear(nb::module_& module);
 
 }  // namespace curiopt::bindings

@@ -78,5 +78,6 @@ NB_MODULE(_core, module) {  // NOLINT
   bindPrograms(module);
   bindRequests(module);
   bindSharing(module);
+  bindVariants(module);
   bindNear(module);
 }

@@ -86,7 +86,7 @@ def test_one_persons_export_gives_one_list(curiopt, tmp_path):
 def test_a_log_can_be_loaded_without_its_times(tmp_path):
     files = FileFlags(time_column="none")
     assert files.timeless
-    assert list(files.load(tmp_path / "log.csv")[0]) == ["user_id", "item_id"]
+    assert list(files.load(tmp_path / "log.csv", None)[0]) == ["user_id", "item_id"]
 
 
 @pytest.mark.parametrize(

@@ -127,7 +127,9 @@ def best_order(problem, items):
     if not problem.kinds & {Kind.ORDER, Kind.DISCOUNT}:
         orders = [next(orders)]
     if problem.discount is not None:
-        orders = sorted(orders, key=lambda listed: -math.fsum(problem.discount * problem.values[list(listed)]))
+        orders = sorted(
+            orders, key=lambda listed: -math.fsum(problem.discount * problem.values[list(listed)])
+        )
     return next((list(listed) for listed in orders if keeps_order(problem, listed)), None)
 
 
@@ -135,7 +137,9 @@ def item_worths(problem, listed):
     values, listed = problem.values, list(listed)
     if problem.discount is None:
         return values[listed]
-    return problem.discount * values[listed] + (0 if problem.undiscounted is None else problem.undiscounted[listed])
+    return problem.discount * values[listed] + (
+        0 if problem.undiscounted is None else problem.undiscounted[listed]
+    )
 
 
 def worth(problem, listed):

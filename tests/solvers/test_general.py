@@ -19,11 +19,11 @@ from curiopt_solvers.backends.cvxpy import Cvxpy, relaxation
 from curiopt_solvers.backends.formulation import formulate
 from curiopt_solvers.backends.general import GeneralSolver, Outcome
 from curiopt_solvers.backends.presolve import items_within, possible_items
+from curiopt_solvers.dispatch.registry import resolve
 from curiopt_solvers.errors import SolverError
 from curiopt_solvers.program.check import violation
 from curiopt_solvers.program.constraints import GroupCap, Row
 from curiopt_solvers.program.problem import Problem
-from curiopt_solvers.dispatch.registry import resolve
 from tests.solvers import mixes
 
 needs_ortools = pytest.mark.skipif(not find_spec("ortools"), reason="needs OR-Tools")

@@ -113,7 +113,7 @@ def baselines_in_words(baselines: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFr
         figures = as_text(baselines[[name]], {name: "{:.3f}"})[name].tolist()
         changes = ["", *with_interval(baselines, f"{name}_change")[1:]]
         cells = (", ".join(filter(None, pair)) for pair in zip(figures, changes, strict=True))
-        measured[Metric.named(name).heading] = list(cells)
+        measured[Metric.shown(name).heading] = list(cells)
     return program, measured
 
 
@@ -184,7 +184,7 @@ def write_evaluation(evaluation: Evaluation, folder: PathLike, *, figures: Itera
         settings={**described(evaluation.settings), "split": evaluation.split},
     )
     add_changes(page, evaluation.changes)
-    add_examples(page, evaluation.examples, Metric.named(evaluation.changes["metric"].iloc[0]))
+    add_examples(page, evaluation.examples, Metric.shown(evaluation.changes["metric"].iloc[0]))
     add_details(page, details)
     if len(evaluation.baselines):
         program, measured = baselines_in_words(evaluation.baselines)

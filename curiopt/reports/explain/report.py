@@ -12,11 +12,13 @@ from curiopt.data.atomic import PathLike
 from curiopt.data.tables import Table, as_frame
 from curiopt.errors import InputError
 from curiopt.reports.before_after import MARKS, add_details
+from curiopt.reports.costs import add_costs
 from curiopt.reports.figures import COLOURS, axis
 from curiopt.reports.folder import Plot, write_folder
 from curiopt.reports.page import Card, Entry, Page
 from curiopt.studies.evaluate.examples import ADDED, DROPPED, KEPT, titles
-from curiopt.studies.explain.study import TERMS, Explanation
+from curiopt.studies.explain.items import TERMS
+from curiopt.studies.explain.study import Explanation
 from curiopt.studies.wording import described
 
 _NUMBERS = [*TERMS, "novelty", "curiousness"]
@@ -29,7 +31,7 @@ _HEADINGS = {
 }
 FORMATS = {_HEADINGS.get(name, name): "{:.2f}" for name in (*_NUMBERS, "relevance")}
 PART_FORMATS = {"before": "{:.2f}", "after": "{:.2f}", "change": "{:+.2f}"}
-FILES = ("results.csv", "parts.csv", "budget.csv")
+FILES = ("results.csv", "costs.csv", "parts.csv", "budget.csv")
 _MARKS = {KEPT: ("o", COLOURS[6]), ADDED: ("^", COLOURS[2]), DROPPED: ("v", COLOURS[1])}
 _BINS = 25
 _NOVELTY = (
@@ -111,11 +113,11 @@ def plot_budget_curve(curve: Table, ax: Axes | None = None, *, budget: float | N
 
 
 def item_tables(explanation: Explanation) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The list and the items that left it, with their numbers; and the swaps and moves, with their reasons."""
+    """The list and the items that left it, with their numbers; and those that have a reason."""
     items = explanation.results[explanation.results["change"] != ""]
     shown = [name for name in _NUMBERS if name in items] or ["relevance"]
     numbers = items[["rank", "original_rank", "item_id", *shown]].rename(columns=_HEADINGS)
-    swaps = items.assign(item=titles(items))[["item", "change", "reason"]]
+    swaps = explanation.results.assign(item=titles(explanation.results))[["item", "change", "reason", "loss"]]
     return numbers, swaps[swaps["reason"] != ""]
 
 
@@ -128,7 +130,7 @@ def parts_table(explanation: Explanation) -> pd.DataFrame:
 
 
 def write_explanation(explanation: Explanation, folder: PathLike, *, figures: Iterable[str] = ()) -> None:
-    """Write report.html, results.csv, parts.csv and budget.csv.
+    """Write report.html, results.csv, costs.csv, parts.csv and budget.csv.
 
     Parameters
     ----------
@@ -153,6 +155,11 @@ def write_explanation(explanation: Explanation, folder: PathLike, *, figures: It
             _entries(after),
         )
     )
+    if sentences := explanation.results.sort_values("original_rank").query("why != ''")["why"].tolist():
+        page.heading("Why")
+        for sentence in sentences:
+            page.text(sentence)
+    add_costs(page, explanation.costs)
     if len(parts := parts_table(explanation)):
         page.heading("What each term adds")
         page.table(
@@ -181,7 +188,7 @@ def write_explanation(explanation: Explanation, folder: PathLike, *, figures: It
     for plot in plots:
         plot.onto(page)
     tables = {"results": explanation.results, "parts": explanation.parts, "budget": explanation.curve}
-    write_folder(folder, page, tables, plots, figures)
+    write_folder(folder, page, tables | {"costs": explanation.costs}, plots, figures)
 
 
 def _entries(items: pd.DataFrame) -> list[Entry]:

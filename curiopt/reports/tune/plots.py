@@ -23,9 +23,9 @@ _STATES = {
     "binding": ("it changes the list", "#7db8dc"),
     "slack": ("it has no effect", "#e4e7ec"),
 }
-_LOWER_IS_BETTER = ("novelty_fitness", "inter_user_similarity", "miscalibration", "low_mean")
+_LOWER_IS_BETTER = ("novelty_fitness", "inter_user_similarity", "miscalibration", "low_mean", "low_share")
 _MOST_TICKS = 11
-_STAR: dict[str, Any] = {"marker": "*", "s": 260, "color": "#ffd23f", "edgecolor": "black", "zorder": 5}
+STAR: dict[str, Any] = {"marker": "*", "s": 260, "color": "#ffd23f", "edgecolor": "black", "zorder": 5}
 
 
 def plot_pareto(
@@ -58,8 +58,8 @@ def plot_pareto(
     ax.scatter(*points(~rows["eligible"]), s=12, color="#b9bec7", label="does not, or only just")
     ax.plot(*points(rows["pareto"]), color=COLOURS[0], marker="o", markersize=4, label="Pareto front")
     ax.scatter(*points(rows["control"]), s=60, marker="s", color=COLOURS[1], zorder=6, label="by relevance")
-    ax.scatter(*points(rows["chosen"]), **_STAR, label="chosen")
-    ax.set(xlabel=_axis_label(metric), ylabel="precision")
+    ax.scatter(*points(rows["chosen"]), **STAR, label="chosen")
+    ax.set(xlabel=axis_label(metric), ylabel="precision")
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     return ax
 
@@ -124,7 +124,7 @@ def plot_metric_map(
     image = ax.imshow(cells, origin="lower", aspect="auto", cmap=colours, interpolation="none")
     ax.figure.colorbar(image, ax=ax, label=literal(metric.replace("_", " ")))
     x, y, chosen = _ticks(ax.xaxis, rows["c"]), _ticks(ax.yaxis, rows["theta"]), rows["chosen"].to_numpy()
-    ax.scatter(x[chosen], y[chosen], **_STAR, clip_on=False)
+    ax.scatter(x[chosen], y[chosen], **STAR, clip_on=False)
     ax.set(xlabel="c, in uneven steps", ylabel="theta")
     ax.grid(False)
     return ax
@@ -136,7 +136,7 @@ def plot_number(results: Table, ax: Axes, *, name: str, metric: str, k: int) -> 
     places = _ticks(ax.xaxis, rows[name])
     for own, column, colour in ((ax, metric, COLOURS[0]), (ax.twinx(), "precision", COLOURS[1])):
         own.plot(places, rows[column], color=colour, marker="o", markersize=4)
-        own.set_ylabel(_axis_label(column), color=colour)
+        own.set_ylabel(axis_label(column), color=colour)
         own.grid(own is ax)
     ax.axvline(places[rows["chosen"].to_numpy()][0], color=COLOURS[6], linestyle="--", label="chosen")
     ax.set_xlabel(literal(name))
@@ -167,8 +167,9 @@ def _at(results: Table, k: int | None, metric: str = "precision") -> pd.DataFram
     return rows
 
 
-def _axis_label(name: str) -> str:
-    metric = Metric.named(name)
+def axis_label(name: str) -> str:
+    """A metric's words, with its direction."""
+    metric = Metric.shown(name)
     return literal(metric.label.removeprefix("the ")) + " (lower is better)" * (metric.sign < 0)
 
 

@@ -20,10 +20,12 @@ from curiopt.reports.tune.plots import (
     plot_pareto,
     swept_numbers,
 )
+from curiopt.reports.tune.trade_off import write_trade_off
 from curiopt.studies import wording
 from curiopt.studies.evaluate.measures import NOVELTY_FITNESS, PRECISION, Metric
 from curiopt.studies.tune.choice import traded
 from curiopt.studies.tune.study import Tuning
+from curiopt.studies.tune.trade_off import TradeOff
 from curiopt.studies.wording import described
 
 FILES = ("results.csv", "changes.csv", "confirmation.csv", "costs.csv", "settings.toml")
@@ -31,18 +33,21 @@ _FRONT_ROWS = 12
 _SHARES = ["precision_kept", "share_slack", "share_binding", "share_infeasible"]
 
 
-def write_tuning(tuning: Tuning, folder: PathLike, *, figures: Iterable[str] = ()) -> None:
+def write_tuning(tuning: Tuning | TradeOff, folder: PathLike, *, figures: Iterable[str] = ()) -> None:
     """Write report.html, settings.toml, changes.csv, results.csv, confirmation.csv and costs.csv.
 
     Parameters
     ----------
-    tuning : Tuning
-        What `studies.tune` returned.
+    tuning : Tuning or TradeOff
+        What `studies.tune` returned. Without a log there are no changes and no confirmation.
     folder : path
         Made if it is missing.
     figures : iterable of {"pdf", "svg", "png"}, optional
         Also write each plot as a file in these formats.
     """
+    if isinstance(tuning, TradeOff):
+        write_trade_off(tuning, folder, figures=figures)
+        return
     facts = {
         **described(tuning.settings),
         "metric to improve": tuning.metric,
@@ -50,7 +55,7 @@ def write_tuning(tuning: Tuning, folder: PathLike, *, figures: Iterable[str] = (
         "validation": tuning.validation_split,
         "test": tuning.test_split,
     }
-    (headline, *details), metric = tuning.conclusion, Metric.named(tuning.metric)
+    (headline, *details), metric = tuning.conclusion, Metric.shown(tuning.metric)
     page = Page("Which settings to ship", headline, settings=facts)
     add_changes(page, tuning.changes)
     add_examples(page, tuning.examples, metric)
@@ -83,6 +88,7 @@ def costs_in_words(costs: pd.DataFrame) -> pd.DataFrame:
     """The table of costs, with each change and its interval in one cell."""
     counts = ["lists_changed", "lists_lost", *["lists_shortened"] * bool(costs["lists_shortened"].any())]
     shown = costs[["constraint", *counts]].rename(columns=lambda name: name.replace("_", " "))
+    shown["constraint"] += np.where(costs["proved"], "", " (not proved)")
     standard = ("objective_change", "precision_change", "novelty_fitness_change")
     others = [name for name in costs.columns if name.endswith("_change") and name not in standard]
     return shown.assign(

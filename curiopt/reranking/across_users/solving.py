@@ -22,13 +22,13 @@ from curiopt_solvers.program.solution import Status
 UNDIVIDED = ("highs", "cbc")
 
 
-def solve_together(candidates: Candidates, settings: Settings, method: Method, gap: float) -> Reranking:
+def solve_together(candidates: Candidates, settings: Settings, method: Method) -> Reranking:
     """All users' lists, in one process."""
     started = time.perf_counter()
     part = solve_alone(candidates, settings, method)
     shared = SharedRows.of([part.needs()])
     block, users = part.block(shared)
-    verdict = decide(LocalBlocks([block]), shared, method, time.perf_counter() - started, gap)
+    verdict = decide(LocalBlocks([block]), shared, method, time.perf_counter() - started, method.gap)
     return finished(part, users, verdict.selections[0], verdict, coupled_of(verdict, shared))
 
 
@@ -49,7 +49,7 @@ def decide(blocks: Blocks, shared: SharedRows, method: Method, spent: float, gap
 
 def coupled_of(verdict: Verdict, shared: SharedRows) -> Coupled:
     """The verdict as a result shows it."""
-    return Coupled(verdict.status, verdict.bound, shared.prices(verdict), shared.settled)
+    return Coupled(verdict.status, verdict.bound, shared.prices(verdict), shared.settled, shared.numbers)
 
 
 def finished(

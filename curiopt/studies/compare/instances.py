@@ -197,7 +197,7 @@ def user_instances(
     if not binding:
         raise InputError(
             f"For each of the {len(batch):,} users {what}, so there is nothing to compare on. "
-            "Lower c, or use more candidates than k."
+            "Lower c, add a rule or a term, or use more candidates than k."
         )
     logging.getLogger("curiopt").info(
         f"Instances: {len(binding):,} of {len(batch):,} users. Passed over {tried - len(binding):,} of the "

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from curiopt.data.tables import Table
 from curiopt.studies.compare.instances import COUNT, SIZES, Instance, family_instances, user_instances
 from curiopt.studies.compare.instances_file import read_instances
 from curiopt.studies.wording import described
@@ -85,11 +86,20 @@ def from_log(
     scored = fitted.curiosity.score(
         pipeline.with_pins(pipeline.propose(fitted, source, seed=seed), settings.rules)
     )
-    settings = fitted.suited(settings)
-    made = user_instances(scored, settings, count=count, seed=seed, history=fitted.curiosity)
-    named = replace(settings, candidates={"model": fitted.recommender.name, **source})
+    named = replace(fitted.suited(settings), candidates={"model": fitted.recommender.name, **source})
+    return replace(
+        from_scored(scored, named, fitted.curiosity, name=name, count=count, seed=seed),
+        ranking={"recommender": CurMFCF(curiosity=curiosity, seed=seed), "events": log}
+        if factorization
+        else {},
+    )
+
+
+def from_scored(
+    scored: Table, settings: "Settings", history: "CuriosityModel | None", *, name: str, count: int, seed: int
+) -> InstanceSet:
+    """The programs of `count` users of the candidates `name`."""
+    made = user_instances(scored, settings, count=count, seed=seed, history=history)
     return InstanceSet(
-        made,
-        {"instances": f"{len(made):,} users of {name}", **described(named), "seed": seed},
-        {"recommender": CurMFCF(curiosity=curiosity, seed=seed), "events": log} if factorization else {},
+        made, {"instances": f"{len(made):,} users of {name}", **described(settings), "seed": seed}
     )

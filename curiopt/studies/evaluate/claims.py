@@ -1,10 +1,11 @@
 """The clauses of a headline. Each claims only what its interval supports."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from curiopt.studies.evaluate.changes import BETTER, SAME, WORSE, Change, Comparison
 from curiopt.studies.evaluate.measures import PRECISION, Metric
+from curiopt.studies.evaluate.variants import Variant
 from curiopt.studies.wording import listing, percent
 
 NO_EVIDENCE = "No evidence that reranking helps here"
@@ -72,6 +73,19 @@ def balance(comparison: Comparison, floors: Mapping[Metric, float]) -> str:
     """The gain and what holds, then what does not."""
     good, bad = [improvement(comparison), *assurances(comparison, floors)], harms(comparison, floors)
     return listing(good) + (f", but {listing(bad)}" if bad else "")
+
+
+def rules_cost(controls: Sequence[Variant]) -> str:
+    """A sentence, after a space, on the precision that the rules cost, where the lists were set against theirs."""
+    if len(controls) < 2:
+        return ""
+    plain, ruled = (variant.lists for variant in controls)
+    change = Change.of(PRECISION, plain.precision, ruled.precision, ruled.candidates.holdout.seed)
+    mean, low, high = (-end for end in change.relative)
+    if not mean > 0:
+        return " The rules themselves cost no precision here."
+    interval = f" (95% interval {percent(high)} to {percent(low)})" if math.isfinite(high - low) else ""
+    return f" The rules themselves cost {percent(mean)} of precision{interval}."
 
 
 def _at_risk(change: Change) -> str:

@@ -60,17 +60,17 @@ class Holdout:
 
         Without `items`, the training events' own artists and tags describe the items.
         """
+        model = CuriosityModel() if curiosity is None else copy.copy(curiosity)
         with stage("Splitting"):
-            log, grades = as_log(events), grades_in(events, grade, "events")
+            log, grades = as_log(events, model._settings.stimulus), grades_in(events, grade, "events")
             training = log.take(split.training)
             truth = Pairs(log.take(split.test), None if grades is None else grades[split.test])
             users = Vocabulary(truth.users.ids[training.users.codes(truth.users.ids) >= 0])
         _report_users(name, split.label, len(users), len(truth.users))
-        model = CuriosityModel() if curiosity is None else copy.copy(curiosity)
         table = None if items is None else as_frame(items, "items")
         if table is None and not isinstance(events, Log):
             table = own_items(events[split.training], model._settings)
-        pipeline.fit_curiosity(model, training, table, derive_tags=derive_tags, seed=seed)
+        model = pipeline.fit_curiosity(model, training, table, derive_tags=derive_tags, seed=seed)
         return cls(split.label, training, truth, model, users, seed)
 
     @cached
@@ -92,10 +92,12 @@ class Holdout:
         return self.truth.ideal_lists(self.users)
 
 
-def read_events(events: Events, items: Table | None, grade: str | None) -> pd.DataFrame | Log:
+def read_events(
+    events: Events, items: Table | None, grade: str | None, curiosity: CuriosityModel | None
+) -> pd.DataFrame | Log:
     """The events as a log or, where `Holdout.fit` needs their other columns, as a table."""
     if isinstance(events, Log) or (items is not None and grade is None):
-        return as_log(events)
+        return as_log(events, None if curiosity is None else curiosity._settings.stimulus)
     return as_frame(events, "events")
 
 

@@ -1,8 +1,7 @@
 """Candidates that are scored and marked as hits once, so that judging one more setting costs one solve."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,6 @@ from curiopt import pipeline
 from curiopt.caching import cached
 from curiopt.candidates import Candidates
 from curiopt.candidates.arrays import CURIOSITY_COLUMNS
-from curiopt.data.ids import encode
-from curiopt.errors import InputError
 from curiopt.metrics import features, per_user
 from curiopt.metrics.diversity import history_shares
 from curiopt.metrics.features import Matrix
@@ -22,8 +19,7 @@ from curiopt.reranking.rerank import rerank
 from curiopt.reranking.result import Reranking
 from curiopt.reranking.settings import Settings
 from curiopt.studies.evaluate.holdout import Holdout
-
-Read = TypeVar("Read")
+from curiopt.studies.evaluate.lists import Lists, ReadCandidates
 
 _UNPROVED = ("feasible", "unknown")
 
@@ -38,7 +34,7 @@ def plain(settings: Settings) -> Settings:
     return replace(control(settings), rules=(), relevance="minmax", discount=None)
 
 
-class JudgedCandidates:
+class JudgedCandidates(ReadCandidates):
     """One model's candidates, each marked as a hit or not in one holdout.
 
     A list depends on other users only through a shared rule. Without one, users who will not be judged are
@@ -51,9 +47,8 @@ class JudgedCandidates:
         user = holdout.users.codes(candidates["user_id"], "candidates: user_id")
         if not any(rule.shared for rule in settings.rules):
             candidates, given, user = candidates[user >= 0], given[user >= 0], user[user >= 0]
-        self.holdout, self.user = holdout, user
-        self.scored = holdout.curiosity.score(candidates.reset_index(drop=True))
-        self.item = encode(self.scored["item_id"], "candidates: item_id")[0]
+        super().__init__(holdout.curiosity.score(candidates.reset_index(drop=True)), user, holdout.users)
+        self.holdout = holdout
         self.grade = holdout.truth.grades_of(self.scored)
         self.hit = self.grade > 0
         self.seen = self.scored["seen"].to_numpy(dtype=bool)
@@ -63,7 +58,6 @@ class JudgedCandidates:
             own = candidates[list(CURIOSITY_COLUMNS)].reset_index(drop=True)
             own["atp"] = own["atp"].fillna(own["atp"].groupby(self.scored["user_id"]).transform("first"))
             self.scored[own.columns] = own.where(own.notna() | given[:, None], self.scored[own.columns])
-        self._read: dict[tuple[str, str], Any] = {}
 
     @cached
     def packed(self) -> Candidates:
@@ -74,14 +68,6 @@ class JudgedCandidates:
         """Rerank, with the training events as history, and judge the lists. `solving` goes to `rerank`."""
         result = rerank(self.packed, **settings.options(), history=self.holdout.curiosity, **solving)
         return JudgedLists(self, settings.k, result.rows[self.user[result.rows] >= 0], result)
-
-    def vectors(self, column: str) -> Matrix:
-        """Each item's unit vector."""
-        return self._once("vectors", column, lambda: features.unit_vectors(self._by_item(column)))
-
-    def groups(self, column: str) -> Matrix:
-        """Each item's share in each group."""
-        return self._once("groups", column, lambda: features.group_shares(self._by_item(column))[0])
 
     def groups_and_history(self, column: str) -> tuple[Matrix, Matrix]:
         """The shares of each item and of each judged user's training events, over the same groups."""
@@ -95,61 +81,15 @@ class JudgedCandidates:
 
         return self._once("history", column, read)
 
-    def numbers(self, column: str) -> Floats:
-        """Each candidate's number, or NaN where its cell is empty."""
-
-        def read() -> Floats:
-            cells = self.scored[column]
-            values = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
-            if (wrong := ~np.isfinite(values) & cells.notna().to_numpy()).any():
-                item, cell = self.scored[["item_id", column]].to_numpy(dtype=object)[wrong.argmax()]
-                raise InputError(f"{column} is {cell!r} for item {item}. A mean needs a column of numbers.")
-            return values
-
-        return self._once("numbers", column, read)
-
-    def _once(self, form: str, column: str, read: Callable[[], Read]) -> Read:
-        if (form, column) not in self._read:
-            self._read[form, column] = read()
-        kept: Read = self._read[form, column]
-        return kept
-
-    def _by_item(self, column: str) -> pd.Series:
-        first = self.scored.iloc[np.unique(self.item, return_index=True)[1]]
-        return first[column].set_axis(first["item_id"])
-
 
 @dataclass(frozen=True, eq=False)
-class MarkedLists:
+class MarkedLists(Lists):
     """The judged users' lists, whatever made them, as rows of the candidates in the order of user and rank.
 
     Arrays hold a value for every judged user: with no list, accuracy is 0 and every other metric is NaN.
     """
 
     candidates: JudgedCandidates
-    k: int
-    rows: NDArray[np.intp]
-
-    @cached
-    def user(self) -> NDArray[np.int32]:
-        return self.candidates.user[self.rows]
-
-    @cached
-    def item(self) -> NDArray[np.int32]:
-        return self.candidates.item[self.rows]
-
-    @property
-    def users(self) -> int:
-        return len(self.candidates.holdout.users)
-
-    @cached
-    def sizes(self) -> NDArray[np.intp]:
-        return np.bincount(self.user, minlength=self.users)
-
-    @cached
-    def position(self) -> NDArray[np.intp]:
-        """Each row's place in its list, from 0."""
-        return np.arange(len(self.rows)) - (np.cumsum(self.sizes) - self.sizes)[self.user]
 
     @cached
     def hits(self) -> Hits:
@@ -169,9 +109,10 @@ class MarkedLists:
 
     def table(self) -> pd.DataFrame:
         """The lists, with whether each item was a hit."""
-        listed = self.candidates.scored.iloc[self.rows].reset_index(drop=True)
-        columns = ["user_id", "item_id", "rank", "score", "novelty", "curiousness", "seen", "hit"]
-        return listed.assign(rank=self.position + 1, hit=self.candidates.hit[self.rows])[columns]
+        return self.frame()[["user_id", "item_id", "rank", "score", "novelty", "curiousness", "seen", "hit"]]
+
+    def frame(self) -> pd.DataFrame:
+        return super().frame().assign(hit=self.candidates.hit[self.rows])
 
     def _hits_among(self, counted: NDArray[np.bool_]) -> Hits:
         hit = self.candidates.hit[self.rows] & counted
@@ -192,7 +133,7 @@ class JudgedLists(MarkedLists):
 
     def summary(self, column: str, missing: Any = np.nan) -> NDArray[Any]:
         """A column of the reranking's summary. A judged user who had no candidates gets `missing`."""
-        values, user = np.full(self.users, missing), self._summary_user
+        values, user = np.full(self.users, missing), self.summary_user
         values[user[user >= 0]] = self.result.summary[column].to_numpy()[user >= 0]
         return values
 
@@ -216,12 +157,12 @@ class JudgedLists(MarkedLists):
             "relaxed": int(self.summary("relaxed", False).sum()),
             "short": int(((self.sizes > 0) & (self.sizes < self.k)).sum()),
             "no_list": int((self.sizes == 0).sum()),
-            "unproved": int(self.result.summary["status"][self._summary_user >= 0].isin(_UNPROVED).sum()),
-            "gave_way": int((self.result.summary["violated"][self._summary_user >= 0] != "").sum()),
+            "unproved": int(self.result.summary["status"][self.summary_user >= 0].isin(_UNPROVED).sum()),
+            "gave_way": int((self.result.summary["violated"][self.summary_user >= 0] != "").sum()),
         }
 
     @cached
-    def _summary_user(self) -> NDArray[np.int32]:
+    def summary_user(self) -> NDArray[np.int32]:
         return self.candidates.holdout.users.codes(self.result.summary["user_id"])
 
 

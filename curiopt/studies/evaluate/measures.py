@@ -3,26 +3,30 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from curiopt.data.columns import listing
 from curiopt.described import Described
 from curiopt.errors import InputError
 from curiopt.metrics import per_user
 from curiopt.metrics.per_user import Floats
 from curiopt.pipeline.scoring import VECTOR
 from curiopt.studies.evaluate.holdout import Holdout
-from curiopt.studies.evaluate.judged import JudgedCandidates, MarkedLists
-from curiopt.terms import Bonus, Calibration, Coverage, Diversity, Term
+from curiopt.studies.evaluate.judged import MarkedLists
+from curiopt.studies.evaluate.lists import Lists
+
+OwnMetric = Callable[[pd.DataFrame], Any]
 
 
-def _diversity(lists: MarkedLists, column: str) -> Floats:
+def _diversity(lists: Lists, column: str) -> Floats:
     return per_user.diversity(lists.user, lists.candidates.vectors(column)[lists.item], lists.users)
 
 
-def _group_coverage(lists: MarkedLists, column: str) -> Floats:
+def _group_coverage(lists: Lists, column: str) -> Floats:
     covered = per_user.groups_covered(lists.user, lists.candidates.groups(column)[lists.item], lists.users)
     return np.where(lists.sizes > 0, covered, np.nan)
 
@@ -32,10 +36,34 @@ def _miscalibration(divergence: Callable[..., Floats], lists: MarkedLists, colum
     return divergence(lists.user, shares[lists.item], history)
 
 
-def _column_mean(lists: MarkedLists, column: str) -> Floats:
+def _column_mean(lists: Lists, column: str) -> Floats:
     values = lists.candidates.numbers(column)[lists.rows]
     known = ~np.isnan(values)
     return per_user.mean(lists.user[known], values[known], lists.users)
+
+
+def _true_share(lists: Lists, column: str) -> Floats:
+    return per_user.mean(lists.user, lists.candidates.columns.matches(column)[lists.rows], lists.users)
+
+
+def _spread(lists: Lists, _: str) -> Floats:
+    return per_user.mean(lists.user, 1 / np.bincount(lists.item)[lists.item], lists.users)
+
+
+def _called(function: OwnMetric, name: str, lists: Lists) -> Floats:
+    """One number for all users has no interval, so a verdict on a log cannot rest on it."""
+    given, values = function(lists.frame()), np.full(lists.users + 1, np.nan)
+    if isinstance(given, Real) and not isinstance(lists, MarkedLists):
+        return np.full(lists.users, float(given))
+    if isinstance(given, pd.Series) and given.dtype.kind in "biuf" and given.index.is_unique:
+        user = lists.candidates.users.codes(given.index.to_numpy())
+        values[user] = given.to_numpy(np.float64, na_value=np.nan)
+        if (user >= 0).all():
+            return values[:-1]
+    raise InputError(
+        f"The metric {name} returned {type(given).__name__}. Return a Series of numbers indexed by user_id, "
+        "as lists.groupby('user_id')['price'].mean() is."
+    )
 
 
 class _Kind(NamedTuple):
@@ -43,7 +71,7 @@ class _Kind(NamedTuple):
 
     label: str
     meaning: str
-    measure: Callable[[MarkedLists, str], Floats]
+    measure: Callable[[Any, str], Floats]
     sign: int = 1
     column: str = ""
 
@@ -84,7 +112,13 @@ _KINDS = {
     ),
     "mean": _Kind("mean {}", "Over a list's items", _column_mean),
     "low_mean": _Kind("mean {}", "Over a list's items", _column_mean, sign=-1),
+    "share": _Kind("the share by {}", "Listed items that meet the condition", _true_share),
+    "low_share": _Kind("the share by {}", "Listed items that meet the condition", _true_share, sign=-1),
+    "spread": _Kind("the spread over items", "Distinct items for each place, over all lists", _spread),
 }
+_WITHOUT_LOG = ("diversity", "group_coverage", "mean", "low_mean", "share", "low_share", "spread", "own")
+# Other columns of the results, which a function's name must not take.
+_TAKEN = ("users", "coverage", "relevance", "short", "chosen", "control", "objective", "k", "theta", "c")
 
 
 @dataclass(frozen=True)
@@ -94,14 +128,24 @@ class Metric:
     name: str = field(compare=False)
     kind: str
     column: str
+    measure: Callable[[Lists], Floats] | None = field(default=None, compare=False)
+
+    @classmethod
+    def shown(cls, name: str) -> "Metric":
+        """The metric of a name in the results, for its words alone. It may be a function's."""
+        return cls.named(name) if name.partition(":")[0] in _KINDS else cls(name, "own", name)
 
     @classmethod
     def named(cls, name: object) -> "Metric":
-        """Read KIND, or KIND:COLUMN.
+        """Read KIND or KIND:COLUMN, or take a function of the lists.
 
         >>> Metric.named("diversity").label, Metric.named("low_mean:price").sign
         ('diversity by tags', -1)
         """
+        if callable(name):
+            own = getattr(name, "__name__", "metric").replace("<lambda>", "metric")
+            own = f"own_{own}" if own in _KINDS or own in _TAKEN else own
+            return cls(own, "own", own, partial(_called, name, own))
         kind, _, column = str(name).partition(":")
         if kind not in _KINDS:
             known = (kind + ":COLUMN" * ("{}" in about.label) for kind, about in _KINDS.items())
@@ -115,7 +159,9 @@ class Metric:
     @property
     def label(self) -> str:
         """The metric in a sentence."""
-        return _KINDS[self.kind].label.format(self.column)
+        return (
+            self.name.replace("_", " ") if self.kind == "own" else _KINDS[self.kind].label.format(self.column)
+        )
 
     @property
     def heading(self) -> str:
@@ -126,16 +172,29 @@ class Metric:
     @property
     def meaning(self) -> str:
         """What it measures, for a reader who does not know it."""
+        if self.kind == "own":
+            return "Your own metric"
         return _KINDS[self.kind].meaning.format(self.column) + (". Lower is better" if self.sign < 0 else "")
 
     @property
     def sign(self) -> int:
         """1 if higher is better, and -1 if lower is."""
-        return _KINDS[self.kind].sign
+        return 1 if self.kind == "own" else _KINDS[self.kind].sign
 
-    def of(self, lists: MarkedLists) -> Floats:
+    def of(self, lists: Lists) -> Floats:
         """Each judged user's value, or NaN where it is undefined."""
-        return _KINDS[self.kind].measure(lists, self.column)
+        return self.measure(lists) if self.measure else _KINDS[self.kind].measure(lists, self.column)
+
+    def check_without_log(self, scored: pd.DataFrame) -> None:
+        """Refuse a metric that these candidates alone cannot give."""
+        if self.kind not in _WITHOUT_LOG:
+            raise InputError(
+                f"The metric {self.name} needs a log. Choose from: {', '.join(_WITHOUT_LOG[:-1])}."
+            )
+        if self.column and self.kind != "own" and self.column not in scored:
+            raise InputError(
+                f"The metric {self.name} needs a {self.column} column. Found: {listing(list(map(str, scored)))}."
+            )
 
 
 PRECISION, NOVELTY_FITNESS = Metric.named("precision"), Metric.named("novelty_fitness")
@@ -161,32 +220,12 @@ def check_columns(
             for name in dict.fromkeys([*holdout.items.columns, *own])
             if name not in ("user_id", "item_id")
         ]
-        if metric.column and metric.column not in found:
+        if metric.kind != "own" and metric.column and metric.column not in found:
             where = "the item table" if of_history else "the item table or the candidates"
             raise InputError(
                 f"The metric {metric.name} needs a {metric.column} column in {where}. Found: "
                 f"{', '.join(map(str, found))}. Name another, as in {metric.kind}:COLUMN."
             )
-
-
-def of_terms(terms: Iterable[Term], candidates: JudgedCandidates) -> list[Metric]:
-    """For each term, the metric that it is meant to improve, where one reads its column as the term does."""
-    names, scored = [], candidates.scored
-    for term in (term for term in terms if term.column in scored):
-        if isinstance(term, Bonus) and pd.api.types.is_numeric_dtype(scored[term.column]):
-            names.append(f"{'mean' if term.weight >= 0 else 'low_mean'}:{term.column}")
-        elif isinstance(term, Diversity) and term.separator == "|":
-            names.append(f"diversity:{term.column}")
-        elif isinstance(term, Coverage) and term.separator == "|":
-            names.append(f"group_coverage:{term.column}")
-        elif isinstance(term, Calibration) and term.separator == "|" and term.target is None:
-            names += [f"miscalibration:{term.column}"] * (term.column in candidates.holdout.items)
-    return [Metric.named(name) for name in names]
-
-
-def aim_of(name: str | None, terms: Iterable[Term], candidates: JudgedCandidates) -> Metric:
-    """The metric of that name. By default it is that of the first term that has one, and else novelty fitness."""
-    return Metric.named(name) if name is not None else [*of_terms(terms, candidates), NOVELTY_FITNESS][0]
 
 
 def reported(asked: Iterable[Metric], lists: MarkedLists) -> list[Metric]:

@@ -14,6 +14,7 @@ from curiopt.data.tables import Table, as_frame, require_columns
 from curiopt.errors import CurioptWarning, InputError
 from curiopt.metrics.listed import masked_rows
 from curiopt.metrics.pairs import Pairs
+from curiopt.pipeline.fitting import check_stimulus
 from curiopt.reranking.settings import Settings
 from curiopt.studies.evaluate.holdout import Holdout
 from curiopt.studies.evaluate.sources import Proposal
@@ -67,6 +68,7 @@ def checked(candidates: Table, k: int, *, lower_is_better: bool | None) -> pd.Da
 
 def admit(holdout: Holdout, table: pd.DataFrame, settings: Settings) -> Proposal:
     """The candidates as a proposal, to be judged on the users who have some. Warns of what they contradict."""
+    check_stimulus(holdout.curiosity, table)
     user = holdout.users.codes(table["user_id"], "candidates: user_id")
     served = np.unique(user[user >= 0])
     if not len(served):

@@ -18,11 +18,12 @@ from curiopt.reranking.method import WORK_LIMIT
 from curiopt.reranking.settings import Settings, rules_and_terms
 from curiopt.studies import wording
 from curiopt.studies.evaluate import claims, greedy, own_candidates
+from curiopt.studies.evaluate.aims import aim_of, aims_of
 from curiopt.studies.evaluate.changes import BETTER, WORSE, Comparison
 from curiopt.studies.evaluate.examples import examples
 from curiopt.studies.evaluate.holdout import Holdout, check_split, hold_out, read_events
 from curiopt.studies.evaluate.judged import JudgedCandidates, control, plain
-from curiopt.studies.evaluate.measures import Metric, aim_of, check_columns, of_terms
+from curiopt.studies.evaluate.measures import Metric, OwnMetric, check_columns
 from curiopt.studies.evaluate.sources import (
     Choice,
     Proposal,
@@ -85,7 +86,7 @@ def evaluate(
     candidates: Table | None = None,
     made_at: object = None,
     settings: Settings | None = None,
-    metric: str | None = None,
+    metric: str | OwnMetric | None = None,
     min_gain: float = claims.MIN_GAIN,
     split: str = "time",
     test: float | None = None,
@@ -116,9 +117,10 @@ def evaluate(
         When `candidates` were made. The events from then on are the test period.
     settings : Settings, optional
         The program, its rules and terms, and where the models' candidates come from.
-    metric : str, optional
-        What reranking is meant to improve, such as "new_share", "diversity:tags" or "mean:margin". By default
-        it is what the first term is for, and without a term "novelty_fitness".
+    metric : str or callable, optional
+        What reranking is meant to improve, such as "new_share", "diversity:tags" or "mean:margin". A function
+        takes all the lists as a DataFrame, and returns a Series by user_id in which higher is better. By default it
+        is what the first term is for; else "novelty_fitness"; or with theta 0 and no budget, what the first rule is.
     min_gain : float, default 0.02
         A smaller relative gain in `metric` is called trivial.
     split : {"time", "user", "last"}
@@ -159,7 +161,7 @@ def evaluate(
         if candidates is None
         else own_candidates.checked(candidates, settings.k, lower_is_better=settings.lower_is_better)
     )
-    log = read_events(events, items, grade)
+    log = read_events(events, items, grade, curiosity)
     held_out = hold_out(as_log(log), split, test, test_from if own is None else made_at)
     holdout = Holdout.fit(
         log, held_out, items, curiosity=curiosity, derive_tags=derive_tags, grade=grade, seed=seed
@@ -203,18 +205,21 @@ def evaluate(
         label: (steps[label][0 if rules_alone else -2].lists, steps[label][-1].lists) for label in chosen
     }
     exact = steps[chosen[0]][-1].lists
-    aim = aim_of(metric, settings.terms, exact.candidates)
+    parts = settings.terms if settings.curiosity_columns else (*settings.terms, *settings.rules)
+    aim = aim_of(parts, settings, exact.candidates) if metric is None else Metric.named(metric)
     with stage("Baselines") if settings.terms else nullcontext():
         rivals = greedy.greedy_lists(exact)
-        beside = greedy.beside_exact(exact, rivals, [aim, *of_terms(settings.terms, exact.candidates)])
+        beside = greedy.beside_exact(exact, rivals, [aim, *aims_of(settings.terms, exact.candidates)])
     with stage("Intervals"):
         results = side_by_side(variants, seed=seed)
         comparisons = {
-            label: Comparison.of(before, after, [aim, *of_terms(settings.terms, after.candidates)])
+            label: Comparison.of(before, after, [aim, *aims_of(settings.terms, after.candidates)])
             for label, (before, after) in pairs.items()
         }
     headline, *others = (
-        verdict(label, comparison, settings, min_gain) for label, comparison in comparisons.items()
+        verdict(label, comparison, settings, min_gain)
+        + claims.rules_cost(steps[label][: 1 if rules_alone else -1])
+        for label, comparison in comparisons.items()
     )
     row = results[results["ranking"] == RERANKED].to_dict("records")[0]
     numbers = replace(settings, candidates={})  # They need not be the first model's.
@@ -243,7 +248,7 @@ def evaluate(
 
 
 def check(
-    settings: Settings, models: Models, *, own: bool, metric: str | None, min_gain: float
+    settings: Settings, models: Models, *, own: bool, metric: str | OwnMetric | None, min_gain: float
 ) -> list[tuple[str | None, Choice]]:
     """Refuse what can be refused before a log is read. Returns the models to fit, each with its label if given."""
     if metric is not None:

@@ -92,7 +92,7 @@ def relaxed_apart(variants: list[Variant]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def changes(after: JudgedLists, before: JudgedLists | None) -> dict[str, Floats]:
+def changes(after: MarkedLists, before: MarkedLists | None) -> dict[str, Floats]:
     """Each user's change in the two metrics that a verdict rests on."""
     return {
         f"{metric.name}_change": metric.of(after) - (np.nan if before is None else metric.of(before))

@@ -63,13 +63,13 @@ def shortfalls(table: pd.DataFrame, summary: wording.Row, masked: int, settings:
     return found
 
 
-def wundt_curve(profile: "pd.Series[Any]") -> str:
+def wundt_curve(profile: "pd.Series[Any]", stimulus: str | None) -> str:
     """Where the user's Wundt curve comes from."""
     events = wording.counted(profile["events"], "event")
     source = _SOURCES[profile["curve_source"]].format(events=events)
     return (
         f"{source}: Beta({profile['alpha']:.2f}, {profile['beta']:.2f}), with the anxiety turning point (ATP) at "
-        f"{profile['atp']:.2f}."
+        f"{profile['atp']:.2f}." + f" Here novelty stands for {stimulus}." * bool(stimulus)
     )
 
 
@@ -88,10 +88,8 @@ def budget(summary: wording.Row, curve: pd.DataFrame, price: float, settings: Se
         if summary["relaxed"]
         else "The budget is"
     )
-    cost = max(curve["objective"].iloc[-1] - summary["objective"], 0.0)
     return [
         ends,
-        f"{state} {summary['budget']:.3f}, of which the list uses {summary['used']:.3f}. Its objective is "
-        f"{summary['objective']:.3f}, which is {cost:.3f} below that of this user alone with no budget. The shadow "
-        f"price is {price:.3f} for each unit of novelty.",
+        f"{state} {summary['budget']:.3f}, of which the list uses {summary['used']:.3f}. The shadow price is "
+        f"{price:.3f} for each unit of novelty.",
     ]

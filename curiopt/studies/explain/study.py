@@ -2,14 +2,14 @@
 
 import math
 import warnings
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from curiopt import pipeline
-from curiopt.arguments import count
+from curiopt import arguments, pipeline
 from curiopt.candidates import Candidates
 from curiopt.curiosity.model import CuriosityModel
 from curiopt.data.ids import encode, id_text
@@ -17,19 +17,16 @@ from curiopt.data.log import Log
 from curiopt.data.tables import Table, as_frame, require_columns
 from curiopt.errors import CurioptWarning, InputError
 from curiopt.pipeline.fitting import refuse_lower_is_better
-from curiopt.pipeline.scoring import VECTOR
+from curiopt.pipeline.scoring import Scorer
 from curiopt.reranking.method import WORK_LIMIT
-from curiopt.reranking.program import engine_for
-from curiopt.reranking.rerank import prepared, rerank
+from curiopt.reranking.rerank import rerank
 from curiopt.reranking.settings import Settings, rules_and_terms
 from curiopt.studies import wording
-from curiopt.studies.evaluate.examples import ADDED, DROPPED, KEPT
-from curiopt.studies.explain import reasons, sentences
+from curiopt.studies.explain import sentences
 from curiopt.studies.explain.budgets import COLUMNS, budget_alone, budget_curve
+from curiopt.studies.explain.items import item_table, parts_of
 from curiopt.studies.solving import solving
 from curiopt_solvers.arrays import Bools
-
-TERMS = ["frequency", "recency", "dissimilarity"]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,6 +40,9 @@ class Explanation:
     results : pandas.DataFrame
         A row for each candidate that is not masked: its three novelty terms, its `rank` if it is listed, its
         `change` from the top K by relevance, whether a rule or term `moved` it within the list, and the `reason`.
+        `loss` and `why` are the figure and the sentence of the result's `why`.
+    costs : pandas.DataFrame
+        The result's `costs()`: this user's or, under a rule across users, everyone's.
     parts : pandas.DataFrame
         Each `part` of the objective (relevance, what theta weighs, and each term), `before` and `after` reranking.
     violated : str
@@ -58,6 +58,7 @@ class Explanation:
 
     conclusion: tuple[str, ...]
     results: pd.DataFrame
+    costs: pd.DataFrame
     parts: pd.DataFrame
     violated: str
     curve: pd.DataFrame
@@ -75,6 +76,7 @@ def explain(
     user: object,
     *,
     settings: Settings | None = None,
+    about: Iterable[object] = (),
     at: object = None,
     items: Table | None = None,
     history: Table | None = None,
@@ -83,8 +85,6 @@ def explain(
     work_limit: float | None = WORK_LIMIT,
 ) -> Explanation:
     """Explain the list that `rerank` gives one user.
-
-    A reason is found by solving again: without any constraint, and with each constraint or term lifted in turn.
 
     Parameters
     ----------
@@ -97,6 +97,8 @@ def explain(
         Whose list to explain.
     settings : Settings, optional
         The program, with its rules and terms.
+    about : iterable of ids, optional
+        Items whose reasons open the conclusion.
     at : time, optional
         When to score the candidates. By default, just after the user's last event.
     items : table, optional
@@ -106,7 +108,7 @@ def explain(
     shown : table, optional
         The pages before this one, as in `rerank`.
     time_limit, work_limit : float, optional
-        As in `rerank`, for each solve. There are about a hundred.
+        As in `rerank`, for each solve. There are a few hundred.
 
     Returns
     -------
@@ -121,7 +123,7 @@ def explain(
     [['c', "moved up by Pin(['c'], at=1)"], ['a', ''], ['b', '']]
     """
     settings = settings or Settings()
-    count(settings.k, "k", least=1)
+    arguments.count(settings.k, "k", least=1)
     if curiosity is None and at is not None:
         raise InputError("at is when a curiosity model scores the candidates. Give one, or leave at out.")
     if curiosity is not None and items is not None:
@@ -135,7 +137,8 @@ def explain(
     pages = None if shown is None else _pages(shown)
     if curiosity is not None:
         scored = curiosity.score(scored, at=at, terms=True)
-        pages = None if pages is None else curiosity.score(pages)
+        scorer = Scorer(settings, curiosity)
+        pages = None if pages is None else scorer.joined(scorer.score(pages, shown=True), with_vectors=True)
     elif items is not None:
         scored = pipeline.with_item_columns(scored, as_frame(items, "items"))
         pages = None if pages is None else pipeline.with_item_columns(pages, as_frame(items, "items"))
@@ -143,32 +146,33 @@ def explain(
     result, code = rerank(packed, **settings.options(), **how), packed.users.code(user)
     summary, own = result.summary.iloc[code].to_dict(), scored[mine]
 
+    if not packed.sizes[code]:
+        raise InputError(
+            f"Every candidate of user {user} is masked or shown, so there is no list to explain."
+        )
     # Whatever there is to warn of, that solve has said.
     with warnings.catch_warnings(action="ignore", category=CurioptWarning):
-        table = _items(packed, code, result.rows, settings)
-        listed = scored.loc[table["rank"].dropna().sort_values().index]
-        swaps = pd.Series(reasons.of_swaps(table, packed, settings, **how), index=table.index)
-        earlier = Candidates.from_frame(own, pages, lower_is_better=bool(settings.lower_is_better)).shown
-        moves = reasons.of_moves(listed, table["relevance"], earlier, settings, **how).reindex(
-            table.index, fill_value=""
-        )
-        table = table.assign(moved=moves != "", reason=(swaps + "; " + moves).str.strip("; "))
-        parts = _parts(scored.loc[table.index[: settings.k]], listed, table["relevance"], settings, **how)
+        plan, case, costs = result._plan, result._case(code), result.costs()
+        table = item_table(plan, code, case)
+        parts = parts_of(plan, code, np.arange(min(settings.k, len(table)))).to_frame("before")
+        parts["after"] = parts_of(plan, code, case.outcome.items)
         curve = pd.DataFrame(columns=COLUMNS, dtype=np.float64)
         if "novelty" in table and "atp" in table and (curiosity is not None or settings.c is not None):
             curve = budget_curve(own, settings=settings, history=how["history"], shown=pages, **limits)
     price = _shadow_price(summary, curve, settings)
     conclusion = (
+        *(str(result.why(user, item)) for item in arguments.scalars(about, "about")),
         sentences.headline(table, profile, summary, settings),
         *sentences.shortfalls(table, summary, len(own) - len(table), settings),
-        *([] if curiosity is None else [sentences.wundt_curve(profile)]),
+        *([] if curiosity is None else [sentences.wundt_curve(profile, curiosity.settings["stimulus"])]),
         *sentences.budget(summary, curve, price, settings),
         *([sentences.STOPPED] if summary["status"] in ("feasible", "unknown") else []),
     )
     return Explanation(
         conclusion=conclusion,
         results=table.sort_values(["rank", "original_rank"], ignore_index=True),
-        parts=parts,
+        costs=costs,
+        parts=parts.reset_index(names="part"),
         violated=summary["violated"],
         curve=curve,
         history=pd.DataFrame() if curiosity is None else curiosity.event_novelty(user),
@@ -226,52 +230,6 @@ def _pages(shown: Table) -> pd.DataFrame:
     table = as_frame(shown, "shown")
     require_columns(table, ["user_id", "item_id", "rank"], "shown")
     return table
-
-
-def _items(packed: Candidates, code: int, listed: Any, settings: Settings) -> pd.DataFrame:
-    """One user's candidates by relevance, indexed by their rows among all candidates."""
-    scaled, positions = prepared(packed, settings), slice(*packed.offsets[code : code + 2])
-    own = packed.frame.iloc[packed.rows[positions]]
-    if own.empty:
-        raise InputError(
-            f"Every candidate of user {packed.users.ids[code]} is masked or shown, so there is no list to explain."
-        )
-    listed = listed[np.isin(listed, own.index)]
-    rank = pd.Series(np.arange(1, len(listed) + 1), index=listed).reindex(own.index).astype("Int64")
-    original = np.arange(1, len(own) + 1)
-    now, before = rank.notna().to_numpy(), original <= settings.k
-    per_item = replace(settings, rules=(), terms=tuple(term for term in settings.terms if term.per_item))
-    engine = engine_for(scaled, per_item)
-    table = own.assign(
-        rank=rank,
-        original_rank=original,
-        change=np.select([now & before, now, before], [KEPT, ADDED, DROPPED], ""),
-        relevance=scaled.relevance[positions],
-        value=engine.programs([code], [engine.asked(code)])[0].values,
-    ).drop(columns=["user_id", "known_user", "known_item", VECTOR], errors="ignore")
-    leading = ["item_id", "rank", "original_rank", "change", "score", "relevance", *TERMS, "novelty"]
-    return table[
-        [name for name in dict.fromkeys([*leading, "curiousness", "value", *table]) if name in table]
-    ]
-
-
-def _parts(
-    before: pd.DataFrame, after: pd.DataFrame, relevance: pd.Series, settings: Settings, **how: Any
-) -> pd.DataFrame:
-    """Each part of the objective of two lists, which are rows of the candidates."""
-    sides = {}
-    for side, own in (("before", before), ("after", after)):
-        if not len(own):
-            continue
-        plan = reasons.alone(own, relevance, None, replace(settings, c=None, rules=()), **how)._plan
-        weights = plan.engine.programs([0], plan.outcomes)[0].discount
-        parts = {"relevance": (1 - settings.theta) * relevance[own.index]}
-        if settings.theta:
-            parts[settings.objective] = settings.theta * own[settings.objective].astype(np.float64)
-        in_order = plan.engine.adopt([0], plan.outcomes, plan.candidates.rows.argsort(), [math.inf], True)
-        sides[side] = {name: (part * weights if len(weights) else part).sum() for name, part in parts.items()}
-        sides[side] |= plan.with_outcomes(in_order).term_parts(0)
-    return pd.DataFrame(sides, columns=["before", "after"], dtype=np.float64).reset_index(names="part")
 
 
 def _shadow_price(summary: wording.Row, curve: pd.DataFrame, settings: Settings) -> float:

@@ -1,4 +1,4 @@
-"""What the budget, each rule and each term cost: the same setting with that one lifted."""
+"""What the budget, each rule and each term cost, in the objective and on the validation set."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from curiopt.reranking.plan import BUDGET
+from curiopt.reranking.plan import Plan
+from curiopt.reranking.reasons import costs
 from curiopt.reranking.settings import Settings
-from curiopt.studies.evaluate.judged import JudgedCandidates, JudgedLists, mean
+from curiopt.studies.evaluate.judged import JudgedCandidates, JudgedLists, MarkedLists, mean
 from curiopt.studies.evaluate.measures import Metric
 from curiopt.studies.evaluate.variants import changes, estimates
 
@@ -16,50 +17,37 @@ from curiopt.studies.evaluate.variants import changes, estimates
 def constraint_costs(
     candidates: JudgedCandidates, settings: Settings, metric: Metric, **solving: Any
 ) -> pd.DataFrame:
-    """A row for each constraint and term, with the change that keeping it brings while all the others hold.
+    """A row for each constraint of `costs()` and each term, with the change that keeping it brings.
 
     `objective_change` is the mean over the users who have a list both ways, and for a term leaves out that term's
     own part. A list is changed if its items or their order are, lost if the user has one only without the
     constraint, and shortened if it is longer without. `metric` is given beside precision and fitness.
     """
     kept = candidates.solve(settings, **solving)
-    rows = [
-        _cost(name, kept, candidates.solve(without, **solving), metric)
-        for name, without in lifted_constraints(settings) + lifted_terms(settings)
-    ]
-    return pd.DataFrame(rows, columns=list(_cost("", kept, kept, metric)))
+    plan, lifted = kept.result._plan, list(kept.result._lifted())
+    lifted = lifted if len(lifted) > 2 else lifted[:-1]  # One constraint is all of them.
+    for name in dict.fromkeys(term.name for term in settings.terms):
+        rest = replace(settings, terms=tuple(term for term in settings.terms if term.name != name))
+        free = candidates.solve(rest, **solving).result
+        lifted.append(costs.Lifted(name, free._plan, free._proved and kept.result._proved))
+    rows = [_cost(name, kept, free, metric) | {"proved": proved} for name, free, proved in lifted]
+    return pd.DataFrame(rows, columns=[*_cost("", kept, plan, metric), "proved"])
 
 
-def lifted_constraints(settings: Settings) -> list[tuple[str, Settings]]:
-    """Each constraint's name, and the settings without that one."""
-    found = [] if settings.c is None else [(BUDGET, replace(settings, c=None))]
-    for place, rule in enumerate(settings.rules):
-        found.append(
-            (rule.name, replace(settings, rules=settings.rules[:place] + settings.rules[place + 1 :]))
-        )
-    return found
-
-
-def lifted_terms(settings: Settings) -> list[tuple[str, Settings]]:
-    """The same for each term. Terms of one name go together, as they do in the summary."""
-    return [
-        (name, replace(settings, terms=tuple(term for term in settings.terms if term.name != name)))
-        for name in dict.fromkeys(term.name for term in settings.terms)
-    ]
-
-
-def _cost(name: str, kept: JudgedLists, free: JudgedLists, metric: Metric) -> dict[str, Any]:
+def _cost(name: str, kept: JudgedLists, without: Plan, metric: Metric) -> dict[str, Any]:
+    candidates, rows = kept.candidates, without.candidates.rows[without.positions]
+    free = MarkedLists(candidates, kept.k, rows[candidates.user[rows] >= 0])
     places = np.setxor1d(kept.rows * kept.k + kept.position, free.rows * kept.k + free.position)
-    moved = kept.candidates.user[places // kept.k]
-    own_part = kept.summary(name) if name in kept.result.summary else 0.0
+    summary = kept.result.summary
+    gains = (summary["objective"] - summary.get(name, 0.0)).to_numpy() - without.columns.objective
     return {
         "constraint": name,
-        "lists_changed": len(np.unique(moved)),
+        "lists_changed": len(np.unique(candidates.user[places // kept.k])),
         "lists_lost": int(((kept.sizes == 0) & (free.sizes > 0)).sum()),
         "lists_shortened": int(((kept.sizes > 0) & (kept.sizes < free.sizes)).sum()),
-        "objective_change": mean(kept.summary("objective") - own_part - free.summary("objective")),
+        "objective_change": mean(gains[kept.summary_user >= 0]),
         **estimates(
             changes(kept, free) | {f"{metric.name}_change": metric.of(kept) - metric.of(free)},
-            kept.candidates.holdout.seed,
+            candidates.holdout.seed,
         ),
     }

@@ -6,20 +6,24 @@ from numbers import Real
 
 from curiopt.arguments import number
 from curiopt.errors import InputError
-from curiopt.studies.evaluate.measures import NOVELTY_FITNESS, PRECISION, Metric
+from curiopt.studies.evaluate.measures import NOVELTY_FITNESS, PRECISION, Metric, OwnMetric
 
 
 @dataclass(frozen=True)
 class Goal:
-    """A floor of 0.95 lets a metric get worse than the control's by 5% of its size, whichever way is worse."""
+    """A floor of 0.95 lets a metric get worse than the control's by 5% of its size, whichever way is worse.
+
+    Unless the `metric` was `named`, a study puts in its place what the swept rule or term is for.
+    """
 
     metric: Metric
     floors: dict[Metric, float]
     min_gain: float
+    named: bool
 
     @classmethod
     def of(
-        cls, metric: str | None, keep: float, floors: Mapping[str, float] | None, min_gain: float
+        cls, metric: str | OwnMetric | None, keep: float, floors: Mapping[str, float] | None, min_gain: float
     ) -> "Goal":
         """`keep` is the floor on precision, unless `floors` has one."""
         if floors is not None and not isinstance(floors, Mapping):
@@ -32,6 +36,7 @@ class Goal:
             NOVELTY_FITNESS if metric is None else Metric.named(metric),
             shares,
             number(min_gain, "min_gain", 0, 1),
+            metric is not None,
         )
 
     @property

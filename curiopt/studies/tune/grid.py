@@ -10,10 +10,10 @@ import numpy as np
 
 from curiopt.arguments import count, number
 from curiopt.data.limits import check_grid
+from curiopt.described import Described
 from curiopt.errors import InputError
 from curiopt.reranking.settings import Settings
 from curiopt.studies.tune.parameters import Parameter
-from curiopt.terms import Term
 
 Sweep = Mapping[str, Iterable[float | None] | None]
 
@@ -86,9 +86,18 @@ class Grid:
                 changed = parameter.set(changed, value)
             yield changed
 
-    def terms(self, settings: Settings) -> list[Term]:
-        """The terms of which a number is swept."""
-        return [settings.terms[each.place] for each in self.parameters.values() if each.group == "terms"]
+    def parts(self, settings: Settings) -> list[Described]:
+        """The terms, and then the rules, of which a number is swept."""
+        swept = [
+            each for group in ("terms", "rules") for each in self.parameters.values() if each.group == group
+        ]
+        return [getattr(settings, str(each.group))[each.place] for each in swept]
+
+    def widest(self, settings: Settings) -> Settings:
+        """The settings with theta and c in use, if any setting of the grid uses them."""
+        return replace(
+            settings, theta=max(self.thetas), c=1.0 if self.cs is None else max(self.cs, default=None)
+        )
 
     def numbers(self, settings: Settings) -> dict[str, Any]:
         """The value that these settings have for each of `parameters`."""

@@ -7,10 +7,11 @@ from typing import Any
 
 import pandas as pd
 
+from curiopt import pipeline
 from curiopt.arguments import share
 from curiopt.curiosity.model import CuriosityModel
 from curiopt.data.log import Events, Log, as_log
-from curiopt.data.tables import Table
+from curiopt.data.tables import Table, as_frame
 from curiopt.errors import InputError
 from curiopt.models.protocol import Recommender
 from curiopt.pipeline.fitting import refuse_lower_is_better
@@ -19,13 +20,15 @@ from curiopt.reranking.method import WORK_LIMIT
 from curiopt.reranking.settings import Settings, rules_and_terms
 from curiopt.studies import wording
 from curiopt.studies.evaluate import claims, own_candidates, sources
+from curiopt.studies.evaluate.aims import aim_of, aims_of
 from curiopt.studies.evaluate.changes import Comparison
 from curiopt.studies.evaluate.examples import examples
 from curiopt.studies.evaluate.holdout import Holdout, check_split, hold_out, read_events, share_to_test
 from curiopt.studies.evaluate.judged import control
-from curiopt.studies.evaluate.measures import PRECISION, aim_of, check_columns, of_terms
+from curiopt.studies.evaluate.measures import PRECISION, OwnMetric, check_columns
 from curiopt.studies.evaluate.variants import Variant, relaxed_apart, side_by_side
 from curiopt.studies.solving import solving
+from curiopt.studies.tune import trade_off
 from curiopt.studies.tune.choice import choose
 from curiopt.studies.tune.costs import constraint_costs
 from curiopt.studies.tune.goal import Goal
@@ -74,14 +77,14 @@ class Tuning:
 
 
 def tune(
-    events: Events,
+    events: Events | None = None,
     items: Table | None = None,
     *,
     settings: Settings | None = None,
     model: Recommender | None = None,
     candidates: Table | None = None,
     made_at: object = None,
-    metric: str | None = None,
+    metric: str | OwnMetric | None = None,
     keep: float = 0.99,
     floors: Mapping[str, float] | None = None,
     min_gain: float = claims.MIN_GAIN,
@@ -103,19 +106,20 @@ def tune(
     work_limit: float | None = WORK_LIMIT,
     threads: int | None = None,
     seed: int = 0,
-) -> Tuning:
+) -> Tuning | trade_off.TradeOff:
     """Find the setting that is best in one metric and keeps floors on others, and confirm it on other data.
 
     The log is cut into training, validation and test events, in that order. Your own `candidates` are instead
-    swept on a random half of their users, and confirmed on the other half.
+    swept on a random half of their users, and confirmed on the other half. Without `events`, they are
+    judged by the relevance that they keep, in precision's place.
 
     Parameters
     ----------
     events, items, candidates, made_at, min_gain
         As in `evaluate`.
-    metric : str, optional
-        What to improve, as in `evaluate`. By default it is what the first swept term is for, and if no term is
-        swept "novelty_fitness".
+    metric : str or callable, optional
+        What to improve, as in `evaluate`. By default it is what the first swept term or rule is for, and else
+        "novelty_fitness".
     settings : Settings, optional
         Everything that is not swept. The control is these at theta 0, with no budget and no terms.
     model : recommender, optional
@@ -142,7 +146,7 @@ def tune(
 
     Returns
     -------
-    Tuning
+    Tuning, or without a log TradeOff
 
     Examples
     --------
@@ -154,6 +158,17 @@ def tune(
     settings, goal = settings or Settings(), Goal.of(metric, keep, floors, min_gain)
     grid = Grid.of(settings, sweep=sweep, thetas=thetas, cs=cs, ks=ks, alphas=alphas, steps=steps)
     how = solving(solver=solver, threads=threads, time_limit=time_limit, work_limit=work_limit)
+    if events is None:
+        for_a_log = {
+            "made_at": made_at, "model": model, "ks": ks, "alphas": alphas, "test": test, "test_from": test_from,
+            "grade": grade, "curiosity": curiosity, "derive_tags": derive_tags,
+            "split": None if split == "time" else split,
+            "validation": None if validation == VALIDATION else validation,
+        }  # fmt: skip
+        trade_off.check(grid, has_candidates=candidates is not None, for_a_log=for_a_log)
+        scored = as_frame(candidates, "candidates")
+        scored = scored if items is None else pipeline.with_item_columns(scored, as_frame(items, "items"))
+        return trade_off.trade_off(scored, settings, grid, goal, **how)
     own_candidates.check_period(candidates is not None, made_at, split, test, test_from)
     check_split(split, test, test_from)
     check(
@@ -164,7 +179,7 @@ def tune(
         if candidates is None
         else own_candidates.checked(candidates, max(grid.ks), lower_is_better=settings.lower_is_better)
     )
-    log, parts = read_events(events, items, grade), rules_and_terms(settings)
+    log, parts = read_events(events, items, grade, curiosity), rules_and_terms(settings)
     fit = partial(
         Holdout.fit, items=items, curiosity=curiosity, derive_tags=derive_tags, grade=grade, seed=seed
     )
@@ -199,11 +214,10 @@ def tune(
         settings = first.suited(settings)
     # The theta that is chosen holds only on this scale, so the settings must not leave it open.
     settings = replace(settings, relevance=str(settings.relevance))
-    if swept_terms := grid.terms(settings):
+    if not goal.named:
         source = sources.with_alpha(settings.candidates, grid.alphas[0])
-        goal = replace(
-            goal, metric=aim_of(metric, swept_terms, first.candidates(replace(settings, candidates=source)))
-        )
+        read = first.candidates(replace(settings, candidates=source))
+        goal = replace(goal, metric=aim_of(grid.parts(settings), grid.widest(settings), read))
 
     swept = {k: _sweep(first, replace(settings, k=k), grid, goal, **how) for k in grid.ks}
     rows, chosen, fallback = swept[settings.k]
@@ -222,7 +236,7 @@ def tune(
     program, against = wording.program(chosen, grid.numbers(chosen)), wording.against(fallback)
     verdict, headline = judge(validated, tested, goal, chosen=program, control=against)
     conclusion = [
-        headline,
+        headline + claims.rules_cost(variants[:-1]),
         f"Those figures are from the test set, with {program}, against {against}.",
         wording.against_baselines(confirmation.iloc[len(variants) - 1].to_dict()),
         f"That setting was the best of {len(rows):,} on the validation set, where {_movements(validated)}.",
@@ -314,7 +328,7 @@ def _sweep(
 
 def _compared(variants: list[Variant], chosen: Settings, goal: Goal) -> Comparison:
     before, after = variants[-2].lists, variants[-1].lists
-    return Comparison.of(before, after, [*goal.metrics, *of_terms(chosen.terms, after.candidates)])
+    return Comparison.of(before, after, [*goal.metrics, *aims_of(chosen.terms, after.candidates)])
 
 
 def _movements(comparison: Comparison) -> str:
