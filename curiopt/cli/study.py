@@ -84,12 +84,12 @@ CandidatesFile = Annotated[
     _flag(
         "--candidates-file",
         metavar="FILE",
-        text="Its candidates: a user, an item and a score in each row.",
+        text="Your ranker's candidates: a user, an item and a score in each row.",
         panel=_OWN,
     ),
 ]
 ScoreColumn = Annotated[
-    str | None, _flag("--score-column", metavar="NAME", text="Their relevance.", panel=_OWN)
+    str | None, _flag("--score-column", metavar="NAME", text="The candidates' relevance.", panel=_OWN)
 ]
 
 
@@ -110,7 +110,12 @@ class StudyFlags:
     candidates_file: CandidatesFile = None
     made_at: Annotated[
         str | None,
-        _flag("--made-at", metavar="TIME", text="When they were made. Later events judge them.", panel=_OWN),
+        _flag(
+            "--made-at",
+            metavar="TIME",
+            text="When your candidates were made. Later events judge them.",
+            panel=_OWN,
+        ),
     ] = None
     score_column: ScoreColumn = None
     metric: Annotated[

@@ -69,7 +69,11 @@ def test_the_explained_list_is_the_one_that_rerank_gives(fitted, own):
     items = found.results
     assert items["item_id"].head(5).tolist() == expected
     assert set(items["item_id"][items["change"] == "swapped out"]) == top - set(expected) != set()
-    assert ((items["reason"] != "") == items["change"].str.startswith("swapped")).all()
+    passed_over = items["rank"].isna() & (items["original_rank"] < items["original_rank"].head(5).max())
+    assert ((items["reason"] != "") == (passed_over | items["change"].str.startswith("swapped"))).all()
+    result = curiopt.rerank(curiosity.score(candidates), **settings.options())
+    for item, sentence in items.loc[passed_over, ["item_id", "why"]].to_numpy():
+        assert sentence == str(result.why("curious-02", item))
     terms = items[["frequency", "recency", "dissimilarity"]].mean(axis=1)
     assert terms.tolist() == pytest.approx(items["novelty"].tolist())
 

@@ -77,7 +77,7 @@ def test_another_test_period_changes_neither_the_sweep_nor_the_choice(tuned, sma
 
 def test_a_rule_costs_what_lifting_it_gains(small, validation):
     scored, future, _ = validation
-    found = tune(*small, settings=CAPPED, thetas=[0.5], cs=[1], keep=0)
+    found = tune(*small, settings=CAPPED, thetas=[0.5], cs=[None], keep=0)
     costs, options = found.costs.set_index("constraint"), found.chosen.options()
     kept, free = curiopt.rerank(scored, **options), curiopt.rerank(scored, **{**options, "rules": ()})
     cap = costs.loc["MaxPerGroup('artist', 1)"]
@@ -334,4 +334,4 @@ def test_leave_last_out_chooses_on_the_last_event_but_one(small):
 )
 def test_a_bad_sweep_is_refused_before_the_log_is_looked_at(options, message):
     with pytest.raises(InputError, match=message):
-        tune(None, **options)
+        tune(pd.DataFrame(), **options)

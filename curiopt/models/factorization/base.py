@@ -13,7 +13,7 @@ from curiopt.models.factorization.sgd import Step, descend, divergence
 from curiopt.models.factorization.steps import padded
 from curiopt.models.limits import MOST_FACTORS
 from curiopt.models.seen import Arrays, Singles
-from curiopt.models.top_n import blocks
+from curiopt.models.top_n import Lists, blocks, ranked
 
 _INITIAL_NORM = 0.1
 
@@ -75,6 +75,12 @@ class FactorModel(Model):
         if learned["user_bias"][users].any():
             scores += learned["user_bias"][users, None]
         return scores
+
+    def _best(self, users: Codes, n: int, exclude_seen: bool) -> Lists:
+        # BLAS adds up a product of matrices in an order that depends on their shape, and so on the other users.
+        items, rough = super()._best(users, n, exclude_seen)
+        scores = self._score_pairs(users.repeat(n), items.ravel().astype(np.int32)).reshape(items.shape)
+        return ranked(Lists(items, np.where(rough > -np.inf, scores, rough)), self._seen, n)
 
     def _score_pairs(self, users: Codes, items: Codes) -> Singles:
         learned = self._learned

@@ -117,8 +117,16 @@ def item_tables(explanation: Explanation) -> tuple[pd.DataFrame, pd.DataFrame]:
     items = explanation.results[explanation.results["change"] != ""]
     shown = [name for name in _NUMBERS if name in items] or ["relevance"]
     numbers = items[["rank", "original_rank", "item_id", *shown]].rename(columns=_HEADINGS)
-    swaps = explanation.results.assign(item=titles(explanation.results))[["item", "change", "reason", "loss"]]
-    return numbers, swaps[swaps["reason"] != ""]
+    told = _told(explanation)
+    return numbers, told.assign(item=titles(told))[["item", "change", "reason", "loss"]]
+
+
+def _told(explanation: Explanation) -> pd.DataFrame:
+    """Of the items that were only passed over, those that a rule keeps out."""
+    items = explanation.results.sort_values("original_rank")
+    return items[
+        (items["reason"] != "") & (items["change"] != "") | items["reason"].str.startswith("ruled out")
+    ]
 
 
 def parts_table(explanation: Explanation) -> pd.DataFrame:
@@ -155,7 +163,7 @@ def write_explanation(explanation: Explanation, folder: PathLike, *, figures: It
             _entries(after),
         )
     )
-    if sentences := explanation.results.sort_values("original_rank").query("why != ''")["why"].tolist():
+    if sentences := _told(explanation)["why"].tolist():
         page.heading("Why")
         for sentence in sentences:
             page.text(sentence)

@@ -66,7 +66,7 @@ def _aim(part: Described, candidates: ReadCandidates) -> Metric | None:
         case rules.FairPrefixes() | rules.Exposure():
             more = isinstance(part, rules.FairPrefixes) or (part.at_most, part.max_share) == (None, None)
             return _share(column, partial(Columns.matches, column=column, equals=part.equals), more=more)
-    return Metric.named(f"{name}:{column}") if name else None
+    return Metric.named(f"{name}:{column}" if column else name) if name else None
 
 
 def _share(column: str, meets: Callable[[Columns], Bools], *, more: bool) -> Metric:

@@ -39,7 +39,7 @@ def item_table(plan: Plan, user: int, case: Case) -> pd.DataFrame:
         relevance=candidates.relevance[own],
         value=case.program.values,
         moved=moved,
-        reason=[_in_brief(reasons[n], plan, user, case) if n in reasons else "" for n in table.index],
+        reason=[_in_brief(reasons[n], n, plan, user, case) if n in reasons else "" for n in table.index],
         loss=[reasons[n].loss if n in reasons else math.nan for n in table.index],
         why=[str(reasons.get(n, "")) for n in table.index],
     ).drop(columns=["user_id", *KNOWN, VECTOR], errors="ignore")
@@ -64,23 +64,25 @@ def parts_of(plan: Plan, user: int, items: Ints) -> "pd.Series[float]":
     return pd.Series(totals | free.with_outcomes(outcomes).term_parts(0))
 
 
-def _in_brief(reason: Reason, plan: Plan, user: int, case: Case) -> str:
-    """The rules or, if there are none, the part of the objective that the other choice would lose most of."""
+def _in_brief(reason: Reason, number: int, plan: Plan, user: int, case: Case) -> str:
+    """The rules, or else the part of the objective that would lose most by the swap that relevance wants."""
     if reason.kind == "no list":
         return "there is no list"
     if reason.rules:
         return f"{_BY_RULES.get(reason.kind, 'ruled out')} by {joined(reason.rules)}"
-    if reason.kind not in ("listed", "worth less") or not reason.replaces:
-        return reason.kind
     listed, added = case.outcome.items, reason.kind == "listed"
-    mine, others = (
-        [case.items.code(item) for item in ids] for ids in ((reason.item, *reason.brings), reason.replaces)
-    )
-    swaps = dict(zip(*((mine, others) if added else (others, mine)), strict=True))
-    other = np.array([swaps.get(item, item) for item in listed.tolist()])
+    unlisted = np.setdiff1d(np.arange(case.program.n), listed)
+    if reason.kind not in ("listed", "worth less") or not len(unlisted):
+        return reason.kind
+    leaving, joining = (number, unlisted[0]) if added else (listed.max(), number)
+    other = np.where(listed == leaving, joining, listed)
     part = (parts_of(plan, user, listed) - parts_of(plan, user, other)).idxmax()
     if part == "curiousness":
-        return "nearer the curve's peak" if added else "further from the curve's peak"
+        novelty, atp = plan.candidates.novelty, plan.candidates.atp
+        if added or novelty is None or atp is None:
+            return f"{'nearer' if added else 'further from'} the curve's peak"
+        beyond = novelty[plan.candidates.offsets[user] + number] > atp[user]
+        return f"too {'novel' if beyond else 'familiar'} for the curve"
     if part in ("relevance", "novelty"):
         return f"{'more' if added else 'less'} {'novel' if part == 'novelty' else 'relevant'}"
     return f"{'favoured' if added else 'passed over'} by {part}"

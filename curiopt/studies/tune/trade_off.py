@@ -120,7 +120,8 @@ def trade_off(scored: pd.DataFrame, settings: Settings, grid: Grid, goal: Goal, 
         f"{kept[best]:.1%} of the relevance of the plain top {settings.k}."
         + f" Of {len(read.users):,} users, {wording.listing(lost)}."
         * bool(lost),
-        f"{wording.counted(len(cells), 'setting')} for {wording.counted(len(read.users), 'user')}. Relevance is "
+        f"{wording.counted(len(cells), 'setting')} for {wording.counted(len(read.users), 'user')}. "
+        f"{aim.heading}: {aim.meaning[0].lower()}{aim.meaning[1:]}. Relevance is "
         f"the ranker's own score, on the scale {settings.relevance}. Without a log, precision is not measured.",
         *["Some lists are not proved optimal, so their settings may do better."]
         * (not table["proved"].all()),

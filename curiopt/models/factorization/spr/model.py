@@ -17,6 +17,7 @@ from curiopt.models.factorization.steps import Descent, Factors
 from curiopt.models.factorization.triples import TripleDistribution, TripleStream
 from curiopt.models.limits import MOST_NEIGHBOURS, MOST_THREADS
 from curiopt.models.seen import Arrays, Seen, Singles, liked_pairs
+from curiopt.models.top_n import Lists
 
 
 @dataclass(kw_only=True, eq=False)
@@ -133,6 +134,12 @@ class SPR(FactorModel):
             sums = (self._seen.ones[users] @ self._neighbour_matrix).tocoo()
             scores[sums.coords] += sums.data.real / np.sqrt(sums.data.imag)
         return scores
+
+    def _best(self, users: Codes, n: int, exclude_seen: bool) -> Lists:
+        # With neighbours, scoring pairs again would take the whole block again.
+        if self._neighbour_matrix is None:
+            return super()._best(users, n, exclude_seen)
+        return Model._best(self, users, n, exclude_seen)
 
     def _score_pairs(self, users: Codes, items: Codes) -> Singles:
         if self._neighbour_matrix is None:
