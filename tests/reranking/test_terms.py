@@ -251,3 +251,17 @@ def test_calibration_to_fractional_or_rare_shares_is_proved_with_little_work(gro
     target = {f"g{group}": share for group, share in enumerate(rng.dirichlet(np.full(groups, 5.0)))}
     terms = [t.Calibration("tags", 2, target)]
     assert curiopt.rerank(frame, k=20, terms=terms, work_limit=0.001, **SCORES_ONLY).status == "optimal"
+
+
+def test_a_term_of_your_own_can_charge_for_groups_in_some_ranks():
+    class Repeats(curiopt.terms.Term):
+        def contribution(self, candidates, k):
+            variant = curiopt.rules.Variant(penalty=self.weight, ranks=(0, 1))
+            row = curiopt.rules.Constraint(
+                1.0, groups=candidates.columns.groups(self.column), variants=(variant,)
+            )
+            return curiopt.terms.Contribution(np.zeros(len(candidates.relevance)), (row,))
+
+    ranked = pd.DataFrame({"user_id": "u", "item_id": list("abc"), "score": [3, 2, 1], "brand": list("xxy")})
+    result = curiopt.rerank(ranked, k=3, theta=0, c=None, terms=[Repeats("brand", 1)])
+    assert result.lists["item_id"].tolist() == ["a", "c", "b"]

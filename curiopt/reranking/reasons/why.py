@@ -140,7 +140,11 @@ class Inquiry:
                 text += ": no list can have it so high"
             elif not math.isnan(loss):
                 text += f": raising it would cost {self._price(loss)}"
-                text += f", and replace {joined(replaces)}" if replaces else ""
+                text += (
+                    f", and replace {joined(replaces)}"
+                    if replaces
+                    else " but other items' ranks" * (not loss)
+                )
         else:
             without = self._solve(_core.constrained(program, np.array([number]), 1, 0, program.k))
             loss, (brings, replaces) = 0.0, self._swap(without, number)

@@ -16,7 +16,7 @@ from curiopt.metrics import per_user
 from curiopt.metrics.per_user import Floats
 from curiopt.pipeline.scoring import VECTOR
 from curiopt.studies.evaluate.holdout import Holdout
-from curiopt.studies.evaluate.judged import MarkedLists
+from curiopt.studies.evaluate.judged import JudgedLists, MarkedLists
 from curiopt.studies.evaluate.lists import Lists
 
 OwnMetric = Callable[[pd.DataFrame], Any]
@@ -228,13 +228,14 @@ def check_columns(
             )
 
 
-def reported(asked: Iterable[Metric], lists: MarkedLists) -> list[Metric]:
-    """The metrics that were asked for, then those that every study watches for harm."""
+def reported(asked: Iterable[Metric], lists: JudgedLists) -> list[Metric]:
+    """The metrics that were asked for, then those that are watched for harm: fitness only under theta or c."""
     scored = lists.candidates.scored
     groups = [
         f"group_coverage:{name}"
         for name in ("artist", "tags")
         if name in scored and scored[name].notna().any()
     ]
-    watched = map(Metric.named, ["precision", "ndcg", "novelty_fitness", "new_share", *groups])
+    fitness = ["novelty_fitness"] * bool(lists.result._settings.curiosity_columns)
+    watched = map(Metric.named, ["precision", "ndcg", *fitness, "new_share", *groups])
     return list(dict.fromkeys([*asked, *watched]))
