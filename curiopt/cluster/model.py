@@ -30,7 +30,7 @@ from curiopt.data.atomic import PathLike, check_folder, replacing, restrict
 from curiopt.data.ids import encode
 from curiopt.data.log import as_log
 from curiopt.data.overwriting import refuse_overwriting
-from curiopt.data.tables import Table, as_frame
+from curiopt.data.tables import Table, as_frame, spelling_in
 from curiopt.errors import InputError
 
 _INDEX = "model.curiopt"
@@ -156,7 +156,7 @@ def fit(
     if items is None:
         reader.refuse_descriptions()
     common = common.grown(None, None if items is None else as_frame(items, "items"))
-    if checked.stimulus is not None and checked.stimulus not in common.catalogue.table:
+    if checked.stimulus is not None and not spelling_in(common.catalogue.table, checked.stimulus):
         raise InputError(f"On a cluster the stimulus {checked.stimulus} must be a column of the item table.")
     refuse_overwriting([folder], [reader.source.path])
     place = _model_folder(folder)

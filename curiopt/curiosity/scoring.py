@@ -17,7 +17,7 @@ from curiopt.curiosity.block import Memory
 from curiopt.curiosity.snapshot import Snapshot
 from curiopt.curiosity.stimulus import stimuli
 from curiopt.data.ids import Codes
-from curiopt.data.tables import require_columns
+from curiopt.data.tables import require_columns, spelling_in
 from curiopt.data.times import Times
 from curiopt.errors import InputError
 from curiopt_solvers.arrays import Floats, Ints
@@ -137,7 +137,11 @@ def _of_stimulus(
     snapshot: Snapshot, name: str, columns: Any, items: Codes, ids: Any, curves: Floats
 ) -> tuple[Floats, Floats]:
     """Each candidate's stimulus, and the height there of its row of `curves`."""
-    own = ColumnCache(columns).read(name, readers.numbers)[:-1] if name in columns else None
+    own = (
+        ColumnCache(columns).read(given, readers.numbers)[:-1]
+        if (given := spelling_in(columns, name))
+        else None
+    )
     values = stimuli(snapshot.catalogue, name, own, items, "candidates", ids.__getitem__)
     return values, curiousness_of(values, curves[:, 0].copy(), curves[:, 1].copy())
 

@@ -8,15 +8,16 @@ import numpy as np
 from curiopt.candidates import readers
 from curiopt.curiosity.catalogue import Catalogue
 from curiopt.data.ids import Codes
+from curiopt.data.tables import spelling_in
 from curiopt.errors import InputError
 from curiopt_solvers.arrays import Floats
 
 
 def of_items(catalogue: Catalogue, name: str, items: Codes) -> Floats:
     """The item table's value for each of these, or NaN."""
-    if name not in catalogue.columns.names:
+    if (own := spelling_in(catalogue.columns.names, name)) is None:
         return np.full(len(items), np.nan)
-    values: Floats = catalogue.columns.read(name, readers.numbers)[items]
+    values: Floats = catalogue.columns.read(own, readers.numbers)[items]
     return values
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from curiopt.data.cleaning.dates import table_times
 from curiopt.data.cleaning.values import cleaned, rounded
 from curiopt.data.ids import ROUNDED, Codes, Vocabulary, encode
-from curiopt.data.tables import ArrowStream, as_frame, finite_column, require_columns
+from curiopt.data.tables import ArrowStream, as_frame, finite_column, require_columns, spelling_in
 from curiopt.data.times import Times
 from curiopt.errors import InputError
 
@@ -59,7 +59,7 @@ def as_log(events: Events, stimulus: str | None = None) -> Log:
     item, items = _ids(events["item_id"], "events: item_id")
     time = table_times(events["timestamp"], "events") if "timestamp" in events else None
     rating = finite_column(events, "rating", "events") if "rating" in events else None
-    own = finite_column(events, stimulus, "events") if stimulus is not None and stimulus in events else None
+    own = finite_column(events, name, "events") if (name := spelling_in(events, stimulus)) else None
     return Log(users, items, user, item, time, rating, own)
 
 

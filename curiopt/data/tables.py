@@ -88,3 +88,9 @@ def finite_column(table: pd.DataFrame, column: str, what: str) -> NDArray[np.flo
         row = int(finite.argmin())
         raise InputError(f"{what}: {column} is {table[column].iloc[row]} in row {row}, not a finite number.")
     return numbers
+
+
+def spelling_in(names: Iterable[Any], name: str | None) -> str | None:
+    """The column of this name or, if there is none, of this name in another case."""
+    alike = [str(own) for own in names if name is not None and str(own).casefold() == name.casefold()]
+    return name if name in alike else next(iter(alike), None)

@@ -19,7 +19,7 @@ from curiopt.data.atomic import PathLike
 from curiopt.data.ids import id_text
 from curiopt.data.limits import check_candidates
 from curiopt.data.log import Log
-from curiopt.data.tables import as_frame, require_columns
+from curiopt.data.tables import as_frame, require_columns, spelling_in
 from curiopt.described import Described
 from curiopt.errors import CurioptWarning, InputError
 from curiopt.models.base import Model
@@ -215,7 +215,7 @@ def fit_curiosity(
             return curiosity._without_times(log, items)
         curiosity.fit(log, items)
     name = curiosity._settings.stimulus
-    if name is None or log.stimulus is None or (items is not None and name in items):
+    if name is None or log.stimulus is None or (items is not None and spelling_in(items, name)):
         return curiosity
     # A recommender's candidates have no column but their score.
     means = np.bincount(log.item, log.stimulus) / np.bincount(log.item)
@@ -229,7 +229,7 @@ def fit_curiosity(
 def check_stimulus(curiosity: CuriosityModel, candidates: pd.DataFrame) -> None:
     """Refuse a caller's own candidates that lack a stimulus which only the events have."""
     name = curiosity._settings.stimulus
-    if name in curiosity._fitted().catalogue.derived and name not in candidates:
+    if name in curiosity._fitted().catalogue.derived and not spelling_in(candidates, name):
         raise InputError(
             f"candidates: no {name} column, which is the stimulus. Give it with the candidates, or in the item table."
         )

@@ -42,7 +42,7 @@ def test_tune_compare_and_explain_need_no_log(curiopt, ranked, tmp_path):
 
 def test_a_stimulus_is_read_from_the_log_and_saved(curiopt, plays, ranked):
     events = plays[0].assign(depth=plays[0].index % 7 / 7)
-    events.to_csv("plays.csv", index=False)
+    events.rename(columns={"depth": "Depth"}).to_csv("plays.csv", index=False)
     assert curiopt("fit plays.csv --curiosity stimulus=depth --recommender item-cf -o model").code == 0
     assert CuriosityModel.load("model").population == CuriosityModel(stimulus="depth").fit(events).population
     assert "no depth column, which is the stimulus" in curiopt("rerank ranked.csv --model model").err
