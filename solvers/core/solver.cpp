@@ -18,12 +18,23 @@ constexpr double kFirstTurn = 4e5, kFirstKnapsackWork = 3e4;
 constexpr double kLongWork = 3e6;
 // The heuristics' tabu search ends after this many moves without a gain.
 constexpr int kHeuristicPatience = 6;
+// The tree is unlikely to close a wider gap, so the tabu search gets most of the effort.
+constexpr double kWideGap = 0.015;
 constexpr double kOrderingWork = 4e6;
 
 // What a heuristic may do whatever the limits: a few passes over the program.
 double heuristicWork(const Program& program) { return kLeastWork + 100.0 * program.n() + 20.0 * count(program.matrix->entries); }
 
 Effort forHeuristic(const Program& program, Effort effort) { return effort.atLeast(heuristicWork(program)); }
+
+// Whether each row but the budget bans all its items, or pins them all.
+bool onlyFixes(const Program& program) {
+  for (RowId id{1}; id < program.rowCount(); ++id) {
+    const double limit = program.rows[id].limit;
+    if (limit != 0 && limit != -count(program.entries(id))) return false;
+  }
+  return true;
+}
 
 }  // namespace
 
@@ -69,8 +80,10 @@ List Solver::offerFill(const FillOptions& options, Effort effort) {
 }
 
 void Solver::repair(const List& list, std::span<const double> promise, Effort effort) {
-  if (incumbent_.settled() || effort.over()) return;
-  Tabu(*program_, list, promise, effort).search(incumbent_, effort.atMost(heuristicWork(*program_)), kHeuristicPatience);
+  if (incumbent_.settled() || isOverdue(effort)) return;
+  Tabu tabu(*program_, list, promise, effort);
+  // Exactly this much, so that the exact method can be sure of the heuristics' lists.
+  tabu.search(incumbent_, effort.unlimited().atMost(heuristicWork(*program_)), kHeuristicPatience);
 }
 
 void Solver::greedy(Effort effort) {
@@ -89,11 +102,17 @@ void Solver::greedy(Effort effort) {
 void Solver::lagrangian(Tree& tree, Effort effort) {
   effort = forHeuristic(*program_, effort);
   tree.reset(*program_, incumbent_, effort);
-  tree.solveRoot(effort.share(0.5));
+  tree.solveRoot(forHeuristic(*program_, effort.share(0.5)));
   if (incumbent_.settled()) return;
   const std::vector<double> promise = tree.promise();
   const List list = offerFill({.preference = promise}, effort);
   repair(list, promise, effort);
+}
+
+double Solver::consult(const Program& simpler, const Task& task, Effort effort) {
+  const Solution solution = helper().solve(simpler, task, effort.share(0.25).atMost(4 * heuristicWork(simpler)));
+  if (solution.found()) incumbent_.offer(solution.list, effort);
+  return solution.bound;
 }
 
 void Solver::turnOfTree(Effort effort) {
@@ -124,13 +143,12 @@ void Solver::exact(const Task& task, Effort effort) {
   }
   if (incumbent_.settled()) return;
 
-  if (program.vectors && !incumbent_.found() && std::ranges::any_of(program.rows, [&](const Row& row) { return program.isHard(row) && !program.isOff(row); })) {
+  const auto binds = [&](const Row& row) { return program.isHard(row) && !program.isOff(row); };
+  if (program.vectors && !incumbent_.found() && std::ranges::any_of(program.rows, binds)) {
     // Whether there is a list is a linear question, and far quicker to settle as one.
     Program linear = program;
     linear.vectors.reset();
-    const Solution any = helper().solve(linear, {.anyList = true}, effort.share(0.25).atMost(kFirstTurn));
-    if (any.found()) incumbent_.offer(any.list, effort);
-    if (any.status == Status::Infeasible) return incumbent_.lowerBound(-kInfinity);
+    if (consult(linear, {.anyList = true}, effort) == -kInfinity) return incumbent_.lowerBound(-kInfinity);
   }
   const Effort withoutList = effort.share(task.shareWithoutList);
   const double begun = effort.work();
@@ -142,18 +160,18 @@ void Solver::exact(const Task& task, Effort effort) {
   turnOfTree(nextTurn(turn));
   if (incumbent_.settled()) return;
 
+  // Where few items share a tag, the best list has no such pair, which the quadratic bound is slow to see.
+  if (program.vectors && program.vectors->width == 0) incumbent_.lowerBound(consult(program.withPairsAsPenalties(), {}, effort));
   boundByBestItems();
   const List filled = offerFill({}, forHeuristic(program, effort));
   tree_.strengthen(effort);
   std::optional<Tabu> tabu;
-  bool nearby = false;
-  for (double tabuShare = incumbent_.gap() > 0.02 ? 0.5 : 0.1; !incumbent_.settled(); turn *= 2) {
+  for (double tabuShare = incumbent_.gap() > kWideGap ? 0.5 : 0.1; !incumbent_.settled(); turn *= 2) {
     const bool isLong = effort.work() - begun > kLongWork;
     if (reserved > 0 && (isLong || effort.left() < reserved + kLeastWork || allowed().over())) {
       reserved = 0;
-      greedy(effort);
-      lagrangian(helper().tree_, effort);
-      nearby = false;
+      if (!isOverdue(effort)) greedy(effort);
+      if (!isOverdue(effort)) lagrangian(helper().tree_, effort);
     }
     if (allowed().over() || (isLong && incumbent_.gap() < task.goodGap)) return;
     const double before = incumbent_.objective();
@@ -161,15 +179,12 @@ void Solver::exact(const Task& task, Effort effort) {
       const List& start = incumbent_.found() ? incumbent_.list() : tree_.sketch().empty() ? filled : tree_.sketch();
       tabu.emplace(program, start, tree_.promise(), effort);
     }
-    tabu->search(incumbent_, nextTurn(withKnapsack_ ? kLeastWork : PARAM("TS",1) * tabuShare * turn), std::numeric_limits<int>::max());
-    if (PARAM("NS",1) > 0 && incumbent_.found() && !withKnapsack_ && turn > PARAM("N1",0)) {
-      if (!std::exchange(nearby, true)) helper().tree_.reset(program, incumbent_, effort);
-      helper().tree_.searchNearby(nextTurn(PARAM("NS",1) * tabuShare * turn));
-    }
+    tabu->search(incumbent_, nextTurn(withKnapsack_ ? kLeastWork : tabuShare * turn), std::numeric_limits<int>::max());
     TRACE("%.0f tabu %.6f -> %.6f bound %.6f", effort.work(), before, incumbent_.objective(), incumbent_.bound());
     // Its share follows its success, and the gap that is left for it to close.
-    const bool useful = incumbent_.objective() > before || incumbent_.gap() > 0.02;
-    tabuShare = useful ? std::min(2 * tabuShare, 1.0) : std::max(0.5 * tabuShare, 0.05);
+    const bool farOff = tree_.isBranching() && incumbent_.gap() > kWideGap;
+    const bool useful = incumbent_.objective() > before || !incumbent_.found() || farOff;
+    tabuShare = useful ? std::min(2 * tabuShare, farOff ? 3.0 : 1.0) : std::max(0.5 * tabuShare, 0.05);
     if (!incumbent_.settled()) turnOfTree(nextTurn(turn));
   }
 }
@@ -192,6 +207,12 @@ Solution Solver::solve(const Program& program, const Task& task, Effort effort) 
     lagrangian(tree_, effort);
     multiplier_ = std::max(tree_.root().price(kBudgetRow), 0.0);
     if (!incumbent_.found() && !incumbent_.settled()) greedy(effort);
+  }
+  if (task.method != Method::Exact && !incumbent_.found() && !incumbent_.settled()) {
+    // The relaxation may show that there was no list to find, and beside pins and bans a budget is decided at once.
+    const Effort brief = effort.unlimited().atMost(heuristicWork(program));
+    tree_.reset(program, incumbent_, brief);
+    if (tree_.solveRoot(brief) && onlyFixes(program)) tree_.search(brief);
   }
   const std::optional list = incumbent_.found() ? std::optional(incumbent_.list()) : std::nullopt;
   Solution solution = conclude(program, recheck(), list, incumbent_.bound());
