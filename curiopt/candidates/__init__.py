@@ -7,6 +7,7 @@ columns   their other columns, each read once for a table
 readers   reading a column as groups, a condition or numbers
 vectors   reading one as vectors
 shown     the pages before this one
+described what rules and terms have in common
 history   each user's past events
 """
 

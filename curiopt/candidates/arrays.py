@@ -18,7 +18,7 @@ from curiopt.data.limits import check_candidates
 from curiopt.data.scores import higher_is_better
 from curiopt.data.tables import as_frame, finite_column, require_columns
 from curiopt.errors import InputError
-from curiopt_solvers.arrays import LARGEST, Bools, Floats, Ints
+from curiopt_solvers.program.arrays import LARGEST, Bools, Floats, Ints
 
 COLUMNS = ("user_id", "item_id", "score")
 CURIOSITY_COLUMNS = ("novelty", "curiousness", "atp")

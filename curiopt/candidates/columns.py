@@ -13,7 +13,7 @@ from curiopt.candidates import readers
 from curiopt.candidates.readers import Column, NamedGroups
 from curiopt.data.labels import holds_ids
 from curiopt.errors import InputError
-from curiopt_solvers.arrays import Bools, Floats, Ints
+from curiopt_solvers.program.arrays import Bools, Floats, Ints
 
 
 class ColumnCache:

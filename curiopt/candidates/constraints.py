@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from curiopt_solvers.arrays import Floats, Indices, Ints
+from curiopt_solvers.program.arrays import Floats, Indices, Ints
 
 
 class Groups(NamedTuple):

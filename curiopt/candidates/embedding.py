@@ -6,7 +6,7 @@ from curiopt.candidates.arrays import Candidates
 from curiopt.candidates.constraints import Embedding, Groups
 from curiopt.candidates.vectors import vectors
 from curiopt.errors import InputError
-from curiopt_solvers.arrays import Floats
+from curiopt_solvers.program.arrays import Floats
 from curiopt_solvers.program.problem import MOST_ITEMS_WITH_VECTORS
 
 MISSING = ("error", "zero")

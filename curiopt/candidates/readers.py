@@ -14,7 +14,7 @@ from curiopt.data import labels
 from curiopt.data.cleaning.values import NO_VALUE
 from curiopt.data.ids import id_text
 from curiopt.errors import InputError
-from curiopt_solvers.arrays import LARGEST, Floats, Indices, Ints
+from curiopt_solvers.program.arrays import LARGEST, Floats, Indices, Ints
 
 Column = Any
 """A Series or an array."""

@@ -19,7 +19,7 @@ from curiopt.data.limits import check_candidates
 from curiopt.data.scores import higher_is_better
 from curiopt.data.tables import as_frame, is_table
 from curiopt.errors import InputError
-from curiopt_solvers.arrays import Floats
+from curiopt_solvers.program.arrays import Floats
 
 
 class Known(NamedTuple):

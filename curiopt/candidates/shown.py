@@ -11,7 +11,7 @@ from curiopt.candidates.columns import ColumnCache, Columns
 from curiopt.data.ids import Codes, Vocabulary, id_text
 from curiopt.data.tables import as_frame, finite_column, require_columns
 from curiopt.errors import CurioptWarning, InputError
-from curiopt_solvers.arrays import Bools, Ints
+from curiopt_solvers.program.arrays import Bools, Ints
 
 
 class Shown(NamedTuple):

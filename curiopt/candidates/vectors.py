@@ -11,7 +11,7 @@ import pandas as pd
 from curiopt._loops import normalise
 from curiopt.data.cleaning.values import NO_VALUE
 from curiopt.errors import InputError
-from curiopt_solvers.arrays import Floats
+from curiopt_solvers.program.arrays import Floats
 
 # What a library prints around the numbers: "np.float32(", "tensor(", "dtype=float32", "shape=(2,)".
 _WRAPPING = re.compile(r"\b\w+=(?:\([^()]*\)|[^,()]+)|\b[A-Za-z_][\w.]*+(?=\()")

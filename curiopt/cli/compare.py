@@ -15,8 +15,8 @@ from curiopt.cli.serving import check_stimuli
 from curiopt.cli.study import CandidatesFile, FolderFlags, ScoreColumn, check_own
 from curiopt.data.atomic import check_file
 from curiopt.data.overwriting import refuse_overwriting
+from curiopt.data.progress import stage
 from curiopt.errors import InputError
-from curiopt.progress import stage
 
 if TYPE_CHECKING:
     import pandas as pd

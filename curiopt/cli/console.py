@@ -20,7 +20,7 @@ from rich.progress import (
 from rich.table import Table
 from rich.text import Text
 
-from curiopt import progress
+from curiopt.data import progress
 from curiopt.errors import CurioptWarning
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ import typer
 
 from curiopt.cli.candidates import parse_options
 from curiopt.cli.inputs import FileFlags
+from curiopt.data.progress import stage
 from curiopt.errors import InputError
-from curiopt.progress import stage
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,8 +10,8 @@ import typer
 from curiopt.cli import console
 from curiopt.cli.serving import Seed
 from curiopt.data.atomic import check_folder
+from curiopt.data.progress import stage
 from curiopt.errors import InputError
-from curiopt.progress import stage
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,8 +12,8 @@ from curiopt.cli.inputs import EventsPath, FileFlags
 from curiopt.cli.serving import Scheduler, Seed
 from curiopt.data.atomic import check_file, replacing
 from curiopt.data.overwriting import refuse_overwriting
+from curiopt.data.progress import stage
 from curiopt.errors import InputError
-from curiopt.progress import stage
 
 
 def fit(

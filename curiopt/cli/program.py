@@ -12,7 +12,7 @@ import typer
 from curiopt.errors import InputError
 
 if TYPE_CHECKING:
-    from curiopt.described import Described
+    from curiopt.candidates.described import Described
     from curiopt.reranking.settings import Settings
 
 Texts = list[str] | None

@@ -14,8 +14,8 @@ from curiopt.cli.inputs import FileFlags, split_list
 from curiopt.cli.program import check_scores, number_or_none
 from curiopt.cli.serving import check_stimuli
 from curiopt.data.overwriting import check_ours, refuse_overwriting
+from curiopt.data.progress import stage
 from curiopt.errors import InputError
-from curiopt.progress import stage
 
 if TYPE_CHECKING:
     from collections.abc import Callable

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from curiopt.cluster import tasks
-from curiopt.progress import Advance
+from curiopt.data.progress import Advance
 from curiopt.reranking.across_users.rows import Part
-from curiopt_solvers.arrays import Ints
 from curiopt_solvers.decomposition.blocks import Block, Blocks, LocalBlocks, Result
+from curiopt_solvers.program.arrays import Ints
 
 # Up to this size, a round takes less time than the messages that would spread it over the workers.
 SMALL_SIZE = 500_000

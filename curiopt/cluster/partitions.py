@@ -16,9 +16,9 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from curiopt import arguments
 from curiopt.cluster import tasks
 from curiopt.cluster.source import Piece, PieceReader, Reader
+from curiopt.data import arguments
 from curiopt.data.atomic import replacing
 from curiopt.data.cleaning import values
 from curiopt.data.cleaning.cleaner import Notes

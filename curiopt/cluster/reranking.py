@@ -13,7 +13,6 @@ from typing import Any
 
 import pandas as pd
 
-from curiopt import arguments
 from curiopt.candidates.arrays import COLUMNS
 from curiopt.cluster import notices, tasks
 from curiopt.cluster.blocks import blocks_of
@@ -24,12 +23,13 @@ from curiopt.cluster.partitions import check_count, split
 from curiopt.cluster.result import ClusterReranking
 from curiopt.cluster.source import Reader, Source
 from curiopt.curiosity.model import CuriosityModel
+from curiopt.data import arguments
 from curiopt.data.atomic import PathLike, replacing, restrict
 from curiopt.data.overwriting import refuse_overwriting
+from curiopt.data.progress import stage
 from curiopt.data.tables import Table, as_frame, require_columns
 from curiopt.data.writing import check_table_path, join_parquet
 from curiopt.errors import InputError
-from curiopt.progress import stage
 from curiopt.reranking.across_users.rows import SharedRows
 from curiopt.reranking.across_users.solving import coupled_of, decide
 from curiopt.reranking.method import GAP, WORK_LIMIT, Method

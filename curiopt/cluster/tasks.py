@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, TypeVar
 
+from curiopt.data.progress import stage
 from curiopt.errors import CurioptWarning, InputError
-from curiopt.progress import stage
 
 Client = Any
 """A `distributed.Client`."""

@@ -16,7 +16,7 @@ from curiopt.curiosity.window import Window
 from curiopt.curiosity.wundt import fit_curves
 from curiopt.data.ids import Codes
 from curiopt.data.times import Times
-from curiopt_solvers.arrays import Floats, Ints
+from curiopt_solvers.program.arrays import Floats, Ints
 
 
 class Memory(NamedTuple):

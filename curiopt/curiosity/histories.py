@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from curiopt._loops import group_events
 from curiopt.data.ids import Codes
 from curiopt.data.times import Times
-from curiopt_solvers.arrays import Floats, Ints
+from curiopt_solvers.program.arrays import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

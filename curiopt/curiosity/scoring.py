@@ -20,7 +20,7 @@ from curiopt.data.ids import Codes
 from curiopt.data.tables import require_columns, spelling_in
 from curiopt.data.times import Times
 from curiopt.errors import InputError
-from curiopt_solvers.arrays import Floats, Ints
+from curiopt_solvers.program.arrays import Floats, Ints
 
 _NONE = np.empty(0, dtype=np.int64)
 # The memory of a user without history: one vacant slot, and no traces.

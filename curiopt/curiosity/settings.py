@@ -6,7 +6,7 @@ from numbers import Real
 
 import numpy as np
 
-from curiopt import arguments
+from curiopt.data import arguments
 from curiopt.data.times import DAY, instant
 from curiopt.errors import InputError
 

@@ -19,9 +19,9 @@ from curiopt.curiosity.window import Window
 from curiopt.curiosity.wundt import WundtCurve, curve_of
 from curiopt.data.ids import Codes, Vocabulary
 from curiopt.data.log import Log
+from curiopt.data.progress import stage
 from curiopt.data.times import Times
-from curiopt.progress import stage
-from curiopt_solvers.arrays import Floats
+from curiopt_solvers.program.arrays import Floats
 
 # Small enough that rebuilding a block takes milliseconds, large enough to hide the cost of Python.
 BLOCK_EVENTS = 32_768

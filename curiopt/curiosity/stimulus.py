@@ -10,7 +10,7 @@ from curiopt.curiosity.catalogue import Catalogue
 from curiopt.data.ids import Codes
 from curiopt.data.tables import spelling_in
 from curiopt.errors import InputError
-from curiopt_solvers.arrays import Floats
+from curiopt_solvers.program.arrays import Floats
 
 
 def of_items(catalogue: Catalogue, name: str, items: Codes) -> Floats:

@@ -15,8 +15,8 @@ from typing import IO
 
 from curiopt.data.atomic import PathLike, check_folder
 from curiopt.data.overwriting import filling
+from curiopt.data.progress import Advance, stage
 from curiopt.errors import InputError
-from curiopt.progress import Advance, stage
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from curiopt.caching import cached
+from curiopt.data.caching import cached
 from curiopt.errors import InputError
 
 Codes = NDArray[np.int32]

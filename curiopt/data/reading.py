@@ -11,8 +11,8 @@ from curiopt.data.cleaning.item_table import one_row_each
 from curiopt.data.columns import untyped
 from curiopt.data.formats.files import read_cells
 from curiopt.data.formats.layout import Layout
+from curiopt.data.progress import stage
 from curiopt.data.scores import check_direction, higher_is_better
-from curiopt.progress import stage
 
 
 def read_events(

@@ -7,7 +7,7 @@ Recall, average precision, reciprocal rank and nDCG are those of trec_eval. With
 import numpy as np
 import pandas as pd
 
-from curiopt.arguments import count
+from curiopt.data.arguments import count
 from curiopt.data.log import Events, Log
 from curiopt.data.tables import Table, as_frame
 from curiopt.metrics.listed import Listed, by_user

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from curiopt.arguments import count, share
+from curiopt.data.arguments import count, share
 from curiopt.errors import InputError
 
 _DRAWS_PER_BLOCK = 4_000_000

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from curiopt.arguments import count
+from curiopt.data.arguments import count
 from curiopt.data.ids import Vocabulary, encode
 from curiopt.data.tables import Table, as_frame, finite_column, require_columns
 from curiopt.errors import InputError

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from curiopt.arguments import count
+from curiopt.data.arguments import count
 from curiopt.data.ids import encode
 from curiopt.data.log import Events, as_log
 from curiopt.data.tables import Table, as_frame, finite_column, require_columns

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from curiopt.caching import cached
+from curiopt.data.caching import cached
 from curiopt.data.ids import Codes, Vocabulary
 from curiopt.data.log import Events, Log, as_log
 from curiopt.data.tables import as_frame, finite_column, require_columns

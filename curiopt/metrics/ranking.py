@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from curiopt.arguments import count, share
+from curiopt.data.arguments import count, share
 from curiopt.data.log import Events, as_log
+from curiopt.data.progress import stage
 from curiopt.errors import InputError
 from curiopt.metrics.pairs import Pairs
-from curiopt.progress import stage
 
 _PAIRS_PER_CALL = 500_000
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from curiopt.arguments import count, share
+from curiopt.data.arguments import count, share
 from curiopt.data.log import Events, Log, as_log
 from curiopt.data.times import Times, instant
 from curiopt.errors import InputError

@@ -12,18 +12,18 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
-from curiopt import arguments
+from curiopt.data import arguments
 from curiopt.data.archive import Section, write_archive
 from curiopt.data.atomic import PathLike
 from curiopt.data.ids import Codes, Vocabulary, encode
 from curiopt.data.limits import check_candidates
 from curiopt.data.log import Events, Log, as_log
+from curiopt.data.progress import stage
 from curiopt.data.tables import Table, as_frame, require_columns
 from curiopt.errors import CurioptWarning, InputError
 from curiopt.models.registry import is_built_in
 from curiopt.models.seen import Arrays, Floats, Seen, Singles
 from curiopt.models.top_n import Lists, best_of_dense, best_of_sparse, blocks, without
-from curiopt.progress import stage
 
 NO_ITEMS = np.empty(0, dtype=np.int32)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from curiopt import arguments
+from curiopt.data import arguments
 from curiopt.data.ids import Codes
 from curiopt.data.log import Log
 from curiopt.errors import InputError

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from curiopt import arguments
+from curiopt.data import arguments
 from curiopt.data.ids import encode
 from curiopt.data.tables import Table, as_frame, finite_column, require_columns
 from curiopt.errors import InputError

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.cluster.vq import kmeans2, vq
 
-from curiopt import arguments
+from curiopt.data import arguments
 from curiopt.data.log import Events
+from curiopt.data.progress import stage
 from curiopt.models.factorization.spr.model import SPR
 from curiopt.models.seen import Floats
-from curiopt.progress import stage
 
 _COARSE_SHARE = 5
 _SAMPLE_PER_CLUSTER = 200

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from curiopt.data.overwriting import check_ours
+from curiopt.data.progress import stage
 from curiopt.errors import InputError
-from curiopt.progress import stage
 from curiopt.reranking.result import Reranking
 from curiopt_solvers.backends.export import export
 

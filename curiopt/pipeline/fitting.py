@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from curiopt import models
+from curiopt.candidates.described import Described
 from curiopt.curiosity.model import CuriosityModel
 from curiopt.curiosity.storage import SECTION
 from curiopt.data.archive import Section, read_section, section_names, write_archive
@@ -19,14 +20,13 @@ from curiopt.data.atomic import PathLike
 from curiopt.data.ids import id_text
 from curiopt.data.limits import check_candidates
 from curiopt.data.log import Log
+from curiopt.data.progress import stage
 from curiopt.data.tables import as_frame, require_columns, spelling_in
-from curiopt.described import Described
 from curiopt.errors import CurioptWarning, InputError
 from curiopt.models.base import Model
 from curiopt.models.protocol import HasItemVectors, Recommender
 from curiopt.pipeline.own import OwnRecommender
 from curiopt.pipeline.scoring import VECTOR, check_columns
-from curiopt.progress import stage
 from curiopt.reranking.settings import Settings, rules_and_terms
 
 Source = Mapping[str, Any]

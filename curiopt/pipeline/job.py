@@ -8,11 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from curiopt import arguments
 from curiopt.curiosity.log_labels import log_and_items
 from curiopt.curiosity.model import CuriosityModel
+from curiopt.data import arguments
 from curiopt.data.atomic import PathLike
 from curiopt.data.log import Events, Log
+from curiopt.data.progress import stage
 from curiopt.data.tables import Table, as_frame
 from curiopt.errors import InputError
 from curiopt.models.protocol import Recommender
@@ -22,7 +23,6 @@ from curiopt.pipeline.proposing import Proposer
 from curiopt.pipeline.results import Recommendations
 from curiopt.pipeline.scoring import VECTOR, Scorer, warn_of_absent
 from curiopt.pipeline.serving import chunks_of, serve
-from curiopt.progress import stage
 from curiopt.reranking.method import GAP, WORK_LIMIT, Method
 from curiopt.reranking.settings import Settings, rules_and_terms
 from curiopt.terms import Calibration

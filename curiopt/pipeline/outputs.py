@@ -11,11 +11,11 @@ import pandas as pd
 
 from curiopt.data.atomic import PathLike, replacing
 from curiopt.data.overwriting import filling, refuse_overwriting
+from curiopt.data.progress import stage
 from curiopt.data.streaming import Append, appending, appending_csv
 from curiopt.data.writing import check_table_path, guard_lines
 from curiopt.pipeline import exporting
 from curiopt.pipeline.results import has_lists
-from curiopt.progress import stage
 from curiopt.reranking.reasons import costs
 from curiopt.reranking.result import Reranking
 

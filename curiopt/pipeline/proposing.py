@@ -11,12 +11,12 @@ import pandas as pd
 
 from curiopt import models
 from curiopt.data.ids import encode, id_text
+from curiopt.data.progress import stage
 from curiopt.data.tables import is_table
 from curiopt.errors import CurioptWarning, InputError
 from curiopt.metrics.listed import masked
 from curiopt.pipeline.fitting import CANDIDATES, Fitted, Source, describe
 from curiopt.pipeline.own import OwnRecommender, without_items
-from curiopt.progress import stage
 from curiopt.rules import Pin
 from curiopt.rules.base import Rule
 

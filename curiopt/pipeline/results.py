@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from curiopt.caching import cached
 from curiopt.curiosity.model import CuriosityModel
+from curiopt.data.caching import cached
 from curiopt.errors import InputError
 from curiopt.pipeline.scoring import KNOWN
 from curiopt.reranking.reasons import costs

@@ -10,6 +10,7 @@ import pandas as pd
 from curiopt.candidates import Candidates
 from curiopt.candidates.arrays import CURIOSITY_COLUMNS
 from curiopt.candidates.columns import ColumnCache, Columns
+from curiopt.candidates.described import Described
 from curiopt.candidates.vectors import vectors
 from curiopt.curiosity import coverage
 from curiopt.curiosity.model import CuriosityModel
@@ -17,7 +18,6 @@ from curiopt.curiosity.scoring import score_table
 from curiopt.data.cleaning.item_table import as_items
 from curiopt.data.ids import Vocabulary, encode
 from curiopt.data.times import instant
-from curiopt.described import Described
 from curiopt.errors import CurioptWarning, InputError
 from curiopt.reranking.result import Reranking
 from curiopt.reranking.settings import Settings, rules_and_terms

@@ -14,13 +14,13 @@ from curiopt.candidates import Candidates
 from curiopt.candidates.shown import warn_of_strangers
 from curiopt.candidates.sorting import warn_of_repeats
 from curiopt.data.ids import encode
+from curiopt.data.progress import stage
 from curiopt.data.tables import require_columns
 from curiopt.errors import CurioptWarning
 from curiopt.pipeline.outputs import Outputs
 from curiopt.pipeline.proposing import Proposer
 from curiopt.pipeline.results import Recommendations, Running
 from curiopt.pipeline.scoring import Scorer
-from curiopt.progress import stage
 from curiopt.reranking.rerank import rerank
 from curiopt.reranking.settings import Settings
 

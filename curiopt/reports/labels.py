@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox
 
-from curiopt_solvers.arrays import Floats
+from curiopt_solvers.program.arrays import Floats
 
 # In points: the two fonts, a line's height, and the room that a mark takes.
 _NAME, _NOTE, _LINE, _MARK = 11, 8.5, 11.5, 8

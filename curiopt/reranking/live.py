@@ -31,8 +31,8 @@ from curiopt.reranking.reasons.why import Reason, why
 from curiopt.reranking.settings import RELEVANCE, SLACK, THETA, Settings, as_rules, as_terms, rules_and_terms
 from curiopt.rules.base import Rule
 from curiopt.terms.base import Term
-from curiopt_solvers.arrays import Floats, Ints
 from curiopt_solvers.dispatch.protocol import Limits, SolverLike
+from curiopt_solvers.program.arrays import Floats, Ints
 from curiopt_solvers.program.discount import Discount
 from curiopt_solvers.program.solution import STATUSES, Status
 

@@ -10,19 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from curiopt.caching import cached
 from curiopt.candidates import Candidates
+from curiopt.data.caching import cached
+from curiopt.data.progress import Advance
 from curiopt.errors import InputError
-from curiopt.progress import Advance
 from curiopt.reranking.method import Method
 from curiopt.reranking.program import engine_for
 from curiopt.reranking.settings import Settings
 from curiopt_solvers import _core
-from curiopt_solvers.arrays import Bools, Ints
 from curiopt_solvers.dispatch.answers import Claim, ask
 from curiopt_solvers.dispatch.protocol import CompiledSolver, Solver
 from curiopt_solvers.dispatch.threads import in_chunks
 from curiopt_solvers.errors import InvalidSourceError
+from curiopt_solvers.program.arrays import Bools, Ints
 from curiopt_solvers.program.batch import ProblemBatch
 from curiopt_solvers.program.solution import FEASIBLE, INFEASIBLE, UNKNOWN, Columns
 

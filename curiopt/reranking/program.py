@@ -18,7 +18,7 @@ from curiopt.reranking.settings import Settings
 from curiopt.rules.base import ListRule
 from curiopt.terms.base import Term
 from curiopt_solvers import _core
-from curiopt_solvers.arrays import Bools, Floats, Ints
+from curiopt_solvers.program.arrays import Bools, Floats, Ints
 
 _ON_INFEASIBLE = {"relax": 0, "drop_budget": 1, "skip": 2, "raise": 2}
 

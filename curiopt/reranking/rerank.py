@@ -8,23 +8,23 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from curiopt import arguments
 from curiopt.candidates import Candidates
 from curiopt.candidates import history as histories
 from curiopt.candidates.shown import warn_of_strangers
 from curiopt.curiosity.model import CuriosityModel
 from curiopt.curiosity.scoring import history_of
+from curiopt.data import arguments
+from curiopt.data.progress import stage
 from curiopt.data.tables import Table, as_frame
 from curiopt.errors import CurioptWarning, InputError
-from curiopt.progress import stage
 from curiopt.reranking.method import GAP, WORK_LIMIT, Method
 from curiopt.reranking.plan import make_plan
 from curiopt.reranking.result import Reranking
 from curiopt.reranking.settings import RELEVANCE, SLACK, THETA, Settings, as_rules, as_terms, rules_and_terms
 from curiopt.rules.base import Rule
 from curiopt.terms.base import Term
-from curiopt_solvers.arrays import Ints
 from curiopt_solvers.dispatch.protocol import SolverLike
+from curiopt_solvers.program.arrays import Ints
 from curiopt_solvers.program.batch import ProblemBatch
 from curiopt_solvers.program.discount import Discount
 

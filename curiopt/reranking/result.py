@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from curiopt.caching import cached
 from curiopt.data.atomic import PathLike
+from curiopt.data.caching import cached
 from curiopt.errors import InputError
 from curiopt.reranking import summary
 from curiopt.reranking.plan import Plan
@@ -23,7 +23,7 @@ from curiopt.reranking.settings import Settings
 from curiopt.reranking.tally import Tally, Whole, closing_lines
 from curiopt.rules.across_users import SharedRule
 from curiopt_solvers._core import OPTIMAL_GAP
-from curiopt_solvers.arrays import Bools, Floats, Ints
+from curiopt_solvers.program.arrays import Bools, Floats, Ints
 from curiopt_solvers.program.solution import FEASIBLE, INFEASIBLE, OPTIMAL, UNKNOWN, Status, relative_gap
 
 PRICE_COLUMNS = ["rule", "item_id", "side", "limit", "used", "price"]

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
-from curiopt import arguments
-from curiopt.caching import cached
+from curiopt.data import arguments
 from curiopt.data.atomic import PathLike
+from curiopt.data.caching import cached
 from curiopt.data.limits import check_k
 from curiopt.errors import InputError
 from curiopt.reranking import settings_file
 from curiopt.rules.base import ListRule, Rule
 from curiopt.terms.base import Term
-from curiopt_solvers.arrays import Floats
 from curiopt_solvers.program import discount as discounts
+from curiopt_solvers.program.arrays import Floats
 from curiopt_solvers.program.discount import Discount
 
 

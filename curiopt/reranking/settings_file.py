@@ -10,9 +10,10 @@ from typing import Any
 
 import tomli_w
 
-from curiopt import arguments, rules, terms
+from curiopt import rules, terms
+from curiopt.candidates.described import Described
+from curiopt.data import arguments
 from curiopt.data.atomic import PathLike, replacing
-from curiopt.described import Described
 from curiopt.errors import InputError
 
 VERSION = 2

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from curiopt import arguments
 from curiopt.candidates import Candidates
+from curiopt.data import arguments
 from curiopt.data.ids import Codes, id_text
 from curiopt.errors import InputError
 from curiopt.rules.base import Rule

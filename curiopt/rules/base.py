@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from curiopt import arguments
 from curiopt.candidates import Candidates
 from curiopt.candidates.columns import Columns
 from curiopt.candidates.constraints import Constraint
-from curiopt.described import Described
-from curiopt_solvers.arrays import Bools, Ints
+from curiopt.candidates.described import Described
+from curiopt.data import arguments
+from curiopt_solvers.program.arrays import Bools, Ints
 
 
 @dataclass(frozen=True, repr=False)

@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from curiopt import arguments
 from curiopt.candidates import Candidates
 from curiopt.candidates.columns import Columns
 from curiopt.candidates.constraints import Constraint, Groups, Variant
 from curiopt.candidates.shown import Shown
+from curiopt.data import arguments
 from curiopt.errors import InputError
 from curiopt.rules import pages
 from curiopt.rules.groups import groups_by
 from curiopt.rules.ranks import CountRule
-from curiopt_solvers.arrays import Bools, Floats, Ints
+from curiopt_solvers.program.arrays import Bools, Floats, Ints
 
 # A share times a length is off by under 1e-15 of it, and must not be rounded past the whole number that was meant.
 _ROUNDING = 1e-12

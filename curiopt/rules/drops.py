@@ -6,12 +6,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from curiopt import arguments
 from curiopt.candidates import Candidates
 from curiopt.candidates.constraints import Constraint, Groups, Variant
+from curiopt.data import arguments
 from curiopt.rules.base import ListRule
 from curiopt.rules.ranks import check_ranks
-from curiopt_solvers.arrays import Ints
+from curiopt_solvers.program.arrays import Ints
 
 
 @dataclass(frozen=True, repr=False)

@@ -5,18 +5,18 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from curiopt import arguments
 from curiopt.candidates import Candidates
 from curiopt.candidates.constraints import Constraint, Embedding, Groups
 from curiopt.candidates.embedding import MISSING, embedding_of
 from curiopt.candidates.shown import Shown
 from curiopt.candidates.vectors import vectors
+from curiopt.data import arguments
 from curiopt.errors import InputError
 from curiopt.rules import pages
 from curiopt.rules.groups import groups_by
 from curiopt.rules.ranks import CountRule
 from curiopt_solvers import _core
-from curiopt_solvers.arrays import Ints
+from curiopt_solvers.program.arrays import Ints
 
 _UNSCALED = np.empty(0)
 

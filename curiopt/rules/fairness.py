@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from curiopt import arguments
 from curiopt.candidates import Candidates
 from curiopt.candidates.constraints import Constraint, Variant
+from curiopt.data import arguments
 from curiopt.errors import InputError
 from curiopt.rules.base import ListRule
 from curiopt.rules.ranks import check_ranks
-from curiopt_solvers.arrays import Floats, Ints
+from curiopt_solvers.program.arrays import Floats, Ints
 
 _BISECTIONS = 50
 

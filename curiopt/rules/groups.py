@@ -8,7 +8,7 @@ from curiopt.candidates import Candidates
 from curiopt.candidates.columns import renumbering
 from curiopt.candidates.constraints import Groups
 from curiopt.candidates.shown import Shown
-from curiopt_solvers.arrays import Ints
+from curiopt_solvers.program.arrays import Ints
 from curiopt_solvers.program.batch import spans
 
 

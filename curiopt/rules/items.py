@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from curiopt import arguments
-from curiopt.caching import cached
 from curiopt.candidates import Candidates
 from curiopt.candidates.columns import Columns
 from curiopt.candidates.constraints import Constraint, Variant
+from curiopt.data import arguments
+from curiopt.data.caching import cached
 from curiopt.data.ids import id_text
 from curiopt.errors import InputError
 from curiopt.rules.base import ListRule
 from curiopt.rules.ranks import check_ranks
-from curiopt_solvers.arrays import Bools, Floats, Ints
+from curiopt_solvers.program.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, repr=False)

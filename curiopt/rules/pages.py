@@ -12,7 +12,7 @@ from curiopt.candidates import Candidates
 from curiopt.candidates.constraints import Constraint, Groups, Variant
 from curiopt.candidates.shown import Shown
 from curiopt.rules.groups import occurrences, unshared
-from curiopt_solvers.arrays import Bools, Floats, Ints
+from curiopt_solvers.program.arrays import Bools, Floats, Ints
 
 
 def left_of(limits: float | Floats, shown: Shown, amounts: Floats | Bools) -> Floats:

@@ -10,18 +10,18 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from curiopt import arguments
 from curiopt._loops import look_up
-from curiopt.caching import cached
 from curiopt.candidates import Candidates
 from curiopt.candidates.columns import Columns
 from curiopt.candidates.constraints import Constraint, Groups
+from curiopt.data import arguments
+from curiopt.data.caching import cached
 from curiopt.data.ids import Vocabulary, encode
 from curiopt.data.tables import as_frame, is_table
 from curiopt.errors import InputError
 from curiopt.rules.base import ListRule
 from curiopt.rules.groups import in_turn, occurrences, unshared
-from curiopt_solvers.arrays import Floats, Ints
+from curiopt_solvers.program.arrays import Floats, Ints
 
 _SEQUENCES = (tuple, list, np.ndarray)
 _ADVICE = 'Give a list such as [("a", "b")], or a table of two columns.'

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from curiopt import arguments
-from curiopt.caching import cached
 from curiopt.candidates import Candidates
 from curiopt.candidates.constraints import Variant
 from curiopt.candidates.shown import Shown
+from curiopt.data import arguments
+from curiopt.data.caching import cached
 from curiopt.errors import InputError
 from curiopt.rules.base import ListRule
-from curiopt_solvers.arrays import Ints
+from curiopt_solvers.program.arrays import Ints
 
 # The search for an order takes time and memory in proportion to the square of the length.
 MOST_ORDERED = 1000

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from curiopt import arguments
 from curiopt.candidates import Candidates
 from curiopt.candidates.constraints import Constraint
+from curiopt.data import arguments
 from curiopt.errors import InputError
 from curiopt.rules import pages
 from curiopt.rules.ranks import RankedRule
-from curiopt_solvers.arrays import Floats, Ints
+from curiopt_solvers.program.arrays import Floats, Ints
 
 
 @dataclass(frozen=True, repr=False)

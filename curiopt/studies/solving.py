@@ -4,7 +4,7 @@ import math
 from numbers import Real
 from typing import Any
 
-from curiopt.arguments import count
+from curiopt.data.arguments import count
 from curiopt.errors import InputError
 from curiopt.reranking.method import WORK_LIMIT
 from curiopt_solvers.dispatch.registry import resolve

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
-from curiopt import arguments
 from curiopt.candidates import Candidates
 from curiopt.candidates.columns import Columns
 from curiopt.candidates.constraints import Constraint, Embedding
-from curiopt.described import Described
-from curiopt_solvers.arrays import Floats, Ints
+from curiopt.candidates.described import Described
+from curiopt.data import arguments
+from curiopt_solvers.program.arrays import Floats, Ints
 
 
 class Contribution(NamedTuple):

@@ -2,10 +2,10 @@
 
 from dataclasses import KW_ONLY, dataclass
 
-from curiopt import arguments
 from curiopt.candidates import Candidates
+from curiopt.data import arguments
 from curiopt.terms.base import Contribution, Term
-from curiopt_solvers.arrays import Ints
+from curiopt_solvers.program.arrays import Ints
 
 
 @dataclass(frozen=True, repr=False)

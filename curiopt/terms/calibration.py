@@ -16,15 +16,15 @@ from typing import Any
 
 import numpy as np
 
-from curiopt import arguments
 from curiopt.candidates import Candidates
 from curiopt.candidates.columns import Columns, memberships, renumbering
 from curiopt.candidates.constraints import Constraint, Groups, Variant
 from curiopt.candidates.readers import NamedGroups
+from curiopt.data import arguments
 from curiopt.data.ids import id_text
 from curiopt.errors import InputError
 from curiopt.terms.base import Contribution, Term
-from curiopt_solvers.arrays import Floats, Ints
+from curiopt_solvers.program.arrays import Floats, Ints
 
 # Shares that were rounded, such as three of 0.333, may add up to this far from 1. They are then scaled to 1.
 _ROUNDING = 0.005

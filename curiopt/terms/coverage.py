@@ -6,11 +6,11 @@ it pays back ``1 - decay**j``: a penalty with a decay, on the excess over a cap 
 
 from dataclasses import KW_ONLY, dataclass
 
-from curiopt import arguments
 from curiopt.candidates import Candidates
 from curiopt.candidates.constraints import Constraint, Groups, Variant
+from curiopt.data import arguments
 from curiopt.terms.base import Contribution, Term
-from curiopt_solvers.arrays import Ints
+from curiopt_solvers.program.arrays import Ints
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,11 +8,11 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from curiopt import arguments
 from curiopt.candidates import Candidates
 from curiopt.candidates.embedding import MISSING, embedding_of
+from curiopt.data import arguments
 from curiopt.terms.base import Contribution, Term
-from curiopt_solvers.arrays import Ints
+from curiopt_solvers.program.arrays import Ints
 
 
 @dataclass(frozen=True, repr=False)

@@ -25,8 +25,8 @@ from threadpoolctl import threadpool_limits
 
 from curiopt.data import read_events, simulate
 from curiopt.data.log import as_log
+from curiopt.data.progress import listening
 from curiopt.models import SPR
-from curiopt.progress import listening
 from curiopt.studies.machine import machine
 
 FACTORS = 100

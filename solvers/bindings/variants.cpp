@@ -47,7 +47,8 @@ Program constrained(const Program& program, const Array<std::int64_t>& items, do
   }
   std::vector<Entry> entries;
   for (const Item item : toList(view(items))) entries.push_back({item, sign});
-  writer.add({.limit = limit, .source = kQuestion, .ranks = ranksWhere([&](Rank rank) { return rank < top; })}, entries);
+  writer.add({.limit = limit, .source = kQuestion, .ranks = ranksWhere([&](Rank rank) { return rank < top; })},
+             entries);
   return writer.finish();
 }
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from enum import Enum
 from typing import Any, TypeAlias
 
-from curiopt_solvers.arrays import Floats, Indices, Ints
+from curiopt_solvers.program.arrays import Floats, Indices, Ints
 
 TOLERANCE: float
 ALLOWANCE_TOLERANCE: float

@@ -12,7 +12,7 @@ import pytest
 from rich.console import Console
 
 from curiopt.cli import console
-from curiopt.progress import stage
+from curiopt.data.progress import stage
 
 LOG = "recommend plays.csv --recommender replay"
 BAD_FILES = {

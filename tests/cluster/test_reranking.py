@@ -6,9 +6,10 @@ import psutil
 import pytest
 
 import curiopt
-from curiopt import CurioptWarning, InputError, cluster, progress
+from curiopt import CurioptWarning, InputError, cluster
 from curiopt.candidates import Candidates
 from curiopt.cluster import job
+from curiopt.data import progress
 from curiopt.pipeline import with_item_columns
 from curiopt.reranking.across_users.rows import SharedRows
 from curiopt.reranking.across_users.solving import solve_alone

@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pandas as pd
 import pytest
 
-from curiopt import CuriosityModel, InputError, progress
+from curiopt import CuriosityModel, InputError
 from curiopt.curiosity import block, snapshot
-from curiopt.data import simulate
+from curiopt.data import progress, simulate
 from tests.curiosity.equations import (
     DAY,
     SETTINGS,

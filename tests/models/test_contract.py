@@ -10,8 +10,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from curiopt import CurioptWarning, InputError, models
+from curiopt.data.progress import listening
 from curiopt.models import top_n
-from curiopt.progress import listening
 from tests.models.cases import TRAINED, VARIANTS, build, every_pair, histories_of, log_of, two_tastes
 
 EVENTS = two_tastes()

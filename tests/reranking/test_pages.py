@@ -48,7 +48,10 @@ def greedy_fill(rows, k, window, *, giving_way=False):
     left, listed = list(rows.sort_values("score", ascending=False).itertuples()), []
     while len(listed) < k:
         before = [item.tags for item in listed[1 - window :]]
-        shared = [clashes([*before, item.tags], window) - (clashes(before, window) if before else 0) for item in left]
+        shared = [
+            clashes([*before, item.tags], window) - (clashes(before, window) if before else 0)
+            for item in left
+        ]
         if min(shared) and not giving_way:
             break
         listed.append(left.pop(int(np.argmin(shared))))
@@ -86,13 +89,16 @@ def test_at_any_limit_a_rule_gives_way_no_more_than_in_a_greedy_fill(limit):
     table, rule = tagged(users=6, n=40, tags=5), r.MaxPerGroup("tags", 1, window=3, priority=1)
     lists = curiopt.rerank(table, k=20, rules=[rule], **BY_SCORE, **limit).lists
     for user, rows in table.groupby("user_id"):
-        listed = rows.set_index("item_id").loc[lists.loc[lists["user_id"] == user, "item_id"], "tags"].tolist()
+        listed = (
+            rows.set_index("item_id").loc[lists.loc[lists["user_id"] == user, "item_id"], "tags"].tolist()
+        )
         fill = [item.tags for item in greedy_fill(rows, 20, 3, giving_way=True)]
         assert len(listed) == 20 and clashes(listed, 3) <= clashes(fill, 3)
 
 
 @pytest.mark.parametrize(
-    ("artists", "least"), [([*"aaabbbcccddd", *"X" * 18], 5), ([*map(str, np.arange(40) // 4), *"X" * 60], 19)]
+    ("artists", "least"),
+    [([*"aaabbbcccddd", *"X" * 18], 5), ([*map(str, np.arange(40) // 4), *"X" * 60], 19)],
 )
 def test_an_artist_with_most_of_the_tracks_is_spread_as_far_as_it_can_be(artists, least):
     n = len(artists)
@@ -104,10 +110,17 @@ def test_an_artist_with_most_of_the_tracks_is_spread_as_far_as_it_can_be(artists
 
 @pytest.mark.parametrize("discount", [None, "log"])
 def test_a_limit_on_drops_is_proved_and_changes_nothing_where_it_does_not_bind(discount):
-    table = pd.concat([shop(seed, user=seed).assign(brand=lambda own: own["brand"] % 15) for seed in range(30)])
+    table = pd.concat(
+        [shop(seed, user=seed).assign(brand=lambda own: own["brand"] % 15) for seed in range(30)]
+    )
     table["original"] = table.groupby("user_id")["score"].rank(ascending=False)
-    rules, options = [r.AtLeast("c", 2, ranks=[3, 9]), r.MaxPerGroup("brand", 1, window=4)], {"k": 24, "discount": discount}
-    free, held = (curiopt.rerank(table, rules=own, **options, **BY_SCORE) for own in (rules, [*rules, r.MaxDrop(5)]))
+    rules, options = (
+        [r.AtLeast("c", 2, ranks=[3, 9]), r.MaxPerGroup("brand", 1, window=4)],
+        {"k": 24, "discount": discount},
+    )
+    free, held = (
+        curiopt.rerank(table, rules=own, **options, **BY_SCORE) for own in (rules, [*rules, r.MaxDrop(5)])
+    )
     ranks = table[table["original"] <= 19].merge(free.lists[["user_id", "item_id", "rank"]], how="left")
     kept = (ranks["rank"] <= ranks["original"] + 5).groupby(ranks["user_id"]).all().to_numpy()
     assert set(held.summary["status"]) == {"optimal"} and 0 < kept.sum() < 30
@@ -122,7 +135,9 @@ def test_two_fair_prefixes_and_a_window_are_proved():
 
 
 def test_no_two_neighbours_share_a_genre(real_data):
-    table = pd.read_parquet(real_data / "feeds" / "movies.parquet").query("user_id == 30").nlargest(200, "score")
+    table = (
+        pd.read_parquet(real_data / "feeds" / "movies.parquet").query("user_id == 30").nlargest(200, "score")
+    )
     result = curiopt.rerank(table, k=20, rules=[r.MaxPerGroup("tags", 1, window=2)])
     assert (result.status, len(result.lists)) == ("optimal", 20) and result.objective >= 15.387
 
@@ -156,7 +171,9 @@ def test_diversity_on_sparse_tags_is_proved_on_many_candidates():
 
 def test_rows_that_cannot_bind_cost_the_search_nothing():
     table = shop().assign(price=1.0)
-    few, many = (outcome(table, k=20, rules=[r.Linear("price", upper=30 + i) for i in range(n)]) for n in (5, 500))
+    few, many = (
+        outcome(table, k=20, rules=[r.Linear("price", upper=30 + i) for i in range(n)]) for n in (5, 500)
+    )
     assert many.work == few.work
 
 

@@ -22,6 +22,9 @@ def page(seed, n=120, k=18):
         [GroupCap(group, 2) for group in groups],
     ]
     chosen = [constraint for kind in kinds if rng.random() < 0.35 for constraint in kind]
-    held = {name: [each for each in chosen if type(each) is kind] for name, kind in (("order", RankCap), ("rows", Row), ("caps", GroupCap))}
+    held = {
+        name: [each for each in chosen if type(each) is kind]
+        for name, kind in (("order", RankCap), ("rows", Row), ("caps", GroupCap))
+    }
     discount = [None, None, "log", "reciprocal", rng.random(k)][rng.integers(5)]
     return Problem(values, price, k, rng.choice([None, 1.3 * k]), discount=discount, **held)

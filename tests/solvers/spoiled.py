@@ -47,7 +47,9 @@ def spoiled(rng, given):
 
 
 def bare_program(rng, seed):
-    kinds = dict(zip(("order", "soft", "penalties", "pairs", "discount"), (rng.random(5) < 0.4).tolist(), strict=True))
+    kinds = dict(
+        zip(("order", "soft", "penalties", "pairs", "discount"), (rng.random(5) < 0.4).tolist(), strict=True)
+    )
     with mock.patch.object(_core, "program", wraps=_core.program) as spy:
         pages.page(seed, n=80, k=rng.choice([9, 64, 70])) if rng.random() < 0.1 else mixes.mix(seed, **kinds)
     program, limits = _core.program(*spoiled(rng, spy.call_args.args)), _core.Limits(rng.choice([0, 0.02]), 1)
@@ -65,8 +67,16 @@ def bare_program(rng, seed):
 def engine_arguments(seed):
     rng, table = np.random.default_rng(seed), plain.table(seed)
     table["vector"] = list(rng.normal(size=(len(table), 3)))
-    more = [rules.MaxPerGroup("tags", 1, window=2, priority=1), rules.MaxDrop(1), rules.AtLeast("tail", 1, top=2)]
-    further = [terms.Diversity("vector", 1), terms.Diversity("tags", 1), terms.Coverage("tags", 0.3, decay=0.5)]
+    more = [
+        rules.MaxPerGroup("tags", 1, window=2, priority=1),
+        rules.MaxDrop(1),
+        rules.AtLeast("tail", 1, top=2),
+    ]
+    further = [
+        terms.Diversity("vector", 1),
+        terms.Diversity("tags", 1),
+        terms.Coverage("tags", 0.3, decay=0.5),
+    ]
     with mock.patch.object(_core, "Engine", wraps=_core.Engine) as spy:
         curiopt.rerank(
             table, k=4, discount=rng.choice([None, "log"]),
@@ -92,7 +102,9 @@ def requests(rng, seed):
 
 def others(rng, _):
     offsets, numbers = np.array([0, 5, 12]), rng.random(12)
-    batch = _core.knapsacks(*spoiled(rng, (numbers, numbers[::-1].copy(), offsets, np.array([2, 3]), np.ones(2))))
+    batch = _core.knapsacks(
+        *spoiled(rng, (numbers, numbers[::-1].copy(), offsets, np.array([2, 3]), np.ones(2)))
+    )
     _core.solve(batch, METHODS[0], _core.Limits(0.02, 1))
     tags = np.arange(24).reshape(12, 2), rng.integers(0, 3, 24).astype(np.int32)
     for given in ((rng.random((12, 3)), np.arange(12), None), (None, None, tags)):

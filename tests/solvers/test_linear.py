@@ -21,9 +21,13 @@ def test_any_mix_against_enumeration(order, soft, penalties):
     assert 0.2 < np.mean(solutions.status == "optimal") < 0.95
 
 
-@pytest.mark.parametrize("kinds", ["", "order", "order soft", "penalties pairs", "order soft penalties pairs"])
+@pytest.mark.parametrize(
+    "kinds", ["", "order", "order soft", "penalties pairs", "order soft penalties pairs"]
+)
 def test_a_discount_with_any_mix_against_all_orders(kinds):
-    problems = [mixes.mix(seed, most=8, discount=True, **dict.fromkeys(kinds.split(), True)) for seed in range(200)]
+    problems = [
+        mixes.mix(seed, most=8, discount=True, **dict.fromkeys(kinds.split(), True)) for seed in range(200)
+    ]
     solutions = curiopt.solve_batch(problems, work_limit=1)
     for problem, solution in zip(problems, solutions, strict=True):
         mixes.check_proof(problem, solution)
@@ -83,8 +87,13 @@ def test_pairs_that_clash_are_grown_to_cliques():
     """Half of each item keeps every pair, so only a cut can show that a cluster gives one item."""
     rng = np.random.default_rng(0)
     cluster = rng.integers(15, size=120)
-    values, pairs = rng.random(15)[cluster] + 0.2 * rng.random(120), np.argwhere(np.triu(cluster[:, None] == cluster, 1))
-    solution = curiopt.solve(Problem(values, np.zeros(120), 12, None, caps=[GroupCap(pair, 1) for pair in pairs]), work_limit=0.1)
+    values, pairs = (
+        rng.random(15)[cluster] + 0.2 * rng.random(120),
+        np.argwhere(np.triu(cluster[:, None] == cluster, 1)),
+    )
+    solution = curiopt.solve(
+        Problem(values, np.zeros(120), 12, None, caps=[GroupCap(pair, 1) for pair in pairs]), work_limit=0.1
+    )
     best = sorted(values[cluster == one].max() for one in range(15))[-12:]
     assert (solution.status, solution.objective) == ("optimal", pytest.approx(sum(best)))
 

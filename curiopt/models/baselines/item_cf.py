@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from curiopt import arguments
+from curiopt.data import arguments
 from curiopt.data.ids import Codes
 from curiopt.data.log import Log
 from curiopt.models.base import SparseModel

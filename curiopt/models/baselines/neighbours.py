@@ -5,9 +5,9 @@ from scipy import sparse
 
 from curiopt._loops import offer_neighbours
 from curiopt.data.log import Log
+from curiopt.data.progress import stage
 from curiopt.models.seen import Seen, pair_times
 from curiopt.models.top_n import EMPTY, Lists, pattern_of, precedence_of, unpack
-from curiopt.progress import stage
 
 _ITEMS_PER_STEP = 2048
 

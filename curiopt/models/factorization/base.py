@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from curiopt import arguments
+from curiopt.data import arguments
 from curiopt.data.ids import Codes
 from curiopt.models.base import Model
 from curiopt.models.factorization.sgd import Step, descend, divergence

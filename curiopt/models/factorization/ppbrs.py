@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from curiopt import arguments
 from curiopt.curiosity.model import CuriosityModel
+from curiopt.data import arguments
 from curiopt.data.archive import write_archive
 from curiopt.data.atomic import PathLike
 from curiopt.data.ids import Codes

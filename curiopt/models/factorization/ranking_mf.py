@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from curiopt import arguments
 from curiopt._loops import ranking_steps
+from curiopt.data import arguments
 from curiopt.data.log import Log
 from curiopt.errors import CurioptWarning
 from curiopt.models.factorization.base import FactorModel

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from curiopt.data.progress import stage
 from curiopt.errors import InputError
-from curiopt.progress import stage
 
 # Takes about that many samples at that learning rate. Returns how many it took, and the sum of |prediction|.
 Step = Callable[[int, float], tuple[int, float]]

@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from curiopt.caching import cached
+from curiopt.data.caching import cached
 from curiopt.data.ids import id_order
 from curiopt.errors import InputError
 from curiopt.reranking.plan import Plan, make_plan
 from curiopt.rules import Exposure
 from curiopt.rules.across_users import Rows, SharedRule
 from curiopt_solvers import _core
-from curiopt_solvers.arrays import Ints
 from curiopt_solvers.backends.sparse import System
 from curiopt_solvers.decomposition.blocks import PLACE, Block, Shared, gather
 from curiopt_solvers.decomposition.coordinator import Verdict
 from curiopt_solvers.decomposition.whole import whole_system
+from curiopt_solvers.program.arrays import Ints
 from curiopt_solvers.program.batch import ProblemBatch, spans
 from curiopt_solvers.program.solution import FEASIBLE
 

@@ -7,16 +7,16 @@ from dataclasses import replace
 import numpy as np
 
 from curiopt.candidates import Candidates
-from curiopt.progress import stage
+from curiopt.data.progress import stage
 from curiopt.reranking.across_users.rows import Part, SharedRows
 from curiopt.reranking.method import Method
 from curiopt.reranking.plan import make_plan
 from curiopt.reranking.result import Coupled, Reranking
 from curiopt.reranking.settings import Settings
-from curiopt_solvers.arrays import Ints
 from curiopt_solvers.decomposition.blocks import Blocks, Lists, LocalBlocks
 from curiopt_solvers.decomposition.coordinator import Verdict, coordinate, solve_undivided
 from curiopt_solvers.dispatch.registry import resolve
+from curiopt_solvers.program.arrays import Ints
 from curiopt_solvers.program.solution import Status
 
 UNDIVIDED = ("highs", "cbc")

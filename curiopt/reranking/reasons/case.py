@@ -10,8 +10,8 @@ import numpy as np
 from curiopt.data.ids import Codes, Vocabulary, id_text
 from curiopt.reranking.plan import BUDGET, Plan
 from curiopt_solvers import _core
-from curiopt_solvers.arrays import Floats, Ints
 from curiopt_solvers.dispatch.protocol import Limits
+from curiopt_solvers.program.arrays import Floats, Ints
 from curiopt_solvers.program.solution import FEASIBLE
 
 

@@ -11,7 +11,7 @@ from curiopt.data.ids import id_text
 from curiopt.reranking.plan import BUDGET
 from curiopt.reranking.reasons.case import Case
 from curiopt_solvers import _core
-from curiopt_solvers.arrays import Ints
+from curiopt_solvers.program.arrays import Ints
 from curiopt_solvers.program.solution import FEASIBLE, INFEASIBLE, OPTIMAL, UNKNOWN
 
 _ABSENT = {

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from curiopt.arguments import count, number
+from curiopt.data.arguments import count, number
 from curiopt.errors import InputError
 from curiopt.metrics.per_user import Floats, kl_terms
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from curiopt.studies.baselines import greedy
 from curiopt.studies.baselines.greedy import Positions
-from curiopt_solvers.arrays import Floats
 from curiopt_solvers.families.feeds import Mix
+from curiopt_solvers.program.arrays import Floats
 from curiopt_solvers.program.batch import ProblemBatch
 
 if TYPE_CHECKING:

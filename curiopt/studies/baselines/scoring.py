@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from curiopt_solvers import _core
-from curiopt_solvers.arrays import Ints
+from curiopt_solvers.program.arrays import Ints
 from curiopt_solvers.program.batch import ProblemBatch
 from curiopt_solvers.program.problem import Problem
 

@@ -4,8 +4,8 @@ import math
 import time
 from collections.abc import Sequence
 
+from curiopt.data.progress import stage
 from curiopt.errors import InputError
-from curiopt.progress import stage
 from curiopt.studies.baselines.inputs import FOR_DIVERSITY, Inputs
 from curiopt.studies.baselines.scoring import score_one
 from curiopt.studies.compare.instances import Instance

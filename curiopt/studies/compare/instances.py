@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from curiopt import arguments
+from curiopt.data import arguments
 from curiopt.data.tables import Table, as_frame
 from curiopt.errors import InputError
 from curiopt.studies.baselines import inputs
 from curiopt_solvers import families
-from curiopt_solvers.arrays import Floats, Ints, integer_vector
 from curiopt_solvers.families.feeds import Mix
+from curiopt_solvers.program.arrays import Floats, Ints, integer_vector
 from curiopt_solvers.program.check import fits, objective_of, violation
 from curiopt_solvers.program.problem import Problem
 

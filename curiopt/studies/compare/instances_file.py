@@ -21,8 +21,8 @@ from curiopt.data.writing import read_whole, write_parquet
 from curiopt.errors import CurioptWarning, InputError
 from curiopt.studies.compare import constraints_text
 from curiopt.studies.compare.instances import Instance
-from curiopt_solvers.arrays import finite_vector, integer_vector
 from curiopt_solvers.families.feeds import Mix
+from curiopt_solvers.program.arrays import finite_vector, integer_vector
 from curiopt_solvers.program.check import violation
 from curiopt_solvers.program.problem import Problem
 

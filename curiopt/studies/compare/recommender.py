@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from curiopt.data.log import Events
+from curiopt.data.progress import stage
 from curiopt.errors import InputError
 from curiopt.models.protocol import Recommender
-from curiopt.progress import stage
 from curiopt.studies.compare.instances import Instance
 from curiopt.studies.compare.rows import Record, row
 from curiopt.studies.compare.summary import UNCONSTRAINED

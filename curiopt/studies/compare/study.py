@@ -7,8 +7,8 @@ from importlib.util import find_spec
 
 import pandas as pd
 
-from curiopt import progress
-from curiopt.arguments import count
+from curiopt.data import progress
+from curiopt.data.arguments import count
 from curiopt.data.atomic import PathLike
 from curiopt.data.log import Events
 from curiopt.errors import InputError
@@ -20,9 +20,9 @@ from curiopt.studies.compare.instances_file import read_instances
 from curiopt.studies.compare.process import SolverProcess
 from curiopt.studies.compare.recommender import recommender_rows
 from curiopt.studies.compare.rows import judged, solver_row
-from curiopt_solvers.arrays import real_number
 from curiopt_solvers.dispatch.protocol import SolverLike
 from curiopt_solvers.dispatch.registry import BUILT_IN
+from curiopt_solvers.program.arrays import real_number
 from curiopt_solvers.program.problem import Problem
 
 Solvers = SolverLike | Iterable[SolverLike] | Mapping[str, SolverLike]

@@ -8,14 +8,14 @@ import pandas as pd
 
 from curiopt import rules, terms
 from curiopt.candidates.columns import Columns
-from curiopt.described import Described
+from curiopt.candidates.described import Described
 from curiopt.errors import InputError
 from curiopt.metrics import per_user
 from curiopt.reranking.settings import Settings
 from curiopt.studies.evaluate.judged import JudgedCandidates
 from curiopt.studies.evaluate.lists import ReadCandidates
 from curiopt.studies.evaluate.measures import NOVELTY_FITNESS, PRECISION, Metric
-from curiopt_solvers.arrays import Bools
+from curiopt_solvers.program.arrays import Bools
 
 
 def aims_of(parts: Iterable[Described], candidates: ReadCandidates) -> list[Metric]:

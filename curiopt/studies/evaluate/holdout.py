@@ -14,18 +14,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from curiopt import pipeline
-from curiopt.arguments import share
-from curiopt.caching import cached
 from curiopt.curiosity.log_labels import own_items
 from curiopt.curiosity.model import CuriosityModel
+from curiopt.data.arguments import share
+from curiopt.data.caching import cached
 from curiopt.data.ids import Vocabulary
 from curiopt.data.log import Events, Log, as_log
+from curiopt.data.progress import stage
 from curiopt.data.tables import Table, as_frame
 from curiopt.errors import CurioptWarning, InputError
 from curiopt.metrics.pairs import Pairs, grades_in
 from curiopt.metrics.per_user import Ideal
 from curiopt.metrics.splits import Split, split_by_time, split_leave_last_out, split_within_users
-from curiopt.progress import stage
 
 # Percentile intervals from fewer users are too narrow to rest a verdict on.
 FEW_USERS = 30

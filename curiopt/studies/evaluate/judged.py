@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from curiopt import pipeline
-from curiopt.caching import cached
 from curiopt.candidates import Candidates
 from curiopt.candidates.arrays import CURIOSITY_COLUMNS
+from curiopt.data.caching import cached
 from curiopt.metrics import features, per_user
 from curiopt.metrics.diversity import history_shares
 from curiopt.metrics.features import Matrix

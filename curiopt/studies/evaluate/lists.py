@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from curiopt.caching import cached
 from curiopt.candidates.columns import ColumnCache, Columns
+from curiopt.data.caching import cached
 from curiopt.data.ids import Codes, Vocabulary, encode
 from curiopt.errors import InputError
 from curiopt.metrics import features

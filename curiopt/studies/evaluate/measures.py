@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from curiopt.candidates.described import Described
 from curiopt.data.columns import listing
-from curiopt.described import Described
 from curiopt.errors import InputError
 from curiopt.metrics import per_user
 from curiopt.metrics.per_user import Floats

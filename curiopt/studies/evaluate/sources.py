@@ -10,10 +10,11 @@ import pandas as pd
 
 from curiopt import models, pipeline
 from curiopt.candidates.arrays import CURIOSITY_COLUMNS
+from curiopt.candidates.described import Described
 from curiopt.curiosity.model import CuriosityModel
 from curiopt.data.log import Log
+from curiopt.data.progress import stage
 from curiopt.data.tables import as_frame
-from curiopt.described import Described
 from curiopt.errors import InputError
 from curiopt.models.base import Model
 from curiopt.models.protocol import Recommender
@@ -21,7 +22,6 @@ from curiopt.models.registry import is_built_in
 from curiopt.pipeline import Source
 from curiopt.pipeline.fitting import suited
 from curiopt.pipeline.own import OwnRecommender
-from curiopt.progress import stage
 from curiopt.reranking.settings import Settings
 from curiopt.studies.evaluate.holdout import Holdout
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from curiopt.arguments import count, number
 from curiopt.curiosity.model import CuriosityModel
+from curiopt.data.arguments import count, number
 from curiopt.data.log import Events, as_log
+from curiopt.data.progress import stage
 from curiopt.data.tables import Table
 from curiopt.errors import InputError
 from curiopt.pipeline.fitting import refuse_lower_is_better
-from curiopt.progress import stage
 from curiopt.reranking.method import WORK_LIMIT
 from curiopt.reranking.settings import Settings, rules_and_terms
 from curiopt.studies import wording

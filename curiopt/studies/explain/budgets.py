@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from curiopt.arguments import count
 from curiopt.candidates import Candidates
 from curiopt.curiosity.model import CuriosityModel
+from curiopt.data.arguments import count
 from curiopt.data.ids import encode
 from curiopt.data.limits import check_grid
 from curiopt.data.tables import Table, as_frame, finite_column, require_columns

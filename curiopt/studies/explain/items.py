@@ -11,7 +11,7 @@ from curiopt.reranking.plan import Plan
 from curiopt.reranking.reasons.case import Case
 from curiopt.reranking.reasons.why import Inquiry, Reason, joined, why
 from curiopt.studies.evaluate.examples import ADDED, DROPPED, KEPT
-from curiopt_solvers.arrays import Bools, Ints
+from curiopt_solvers.program.arrays import Bools, Ints
 
 TERMS = ["frequency", "recency", "dissimilarity"]
 # Each takes a few solves, and a pinned item may pass over thousands.

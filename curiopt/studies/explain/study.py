@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from curiopt import arguments, pipeline
+from curiopt import pipeline
 from curiopt.candidates import Candidates
 from curiopt.curiosity.model import CuriosityModel
+from curiopt.data import arguments
 from curiopt.data.ids import encode, id_text
 from curiopt.data.log import Log
 from curiopt.data.tables import Table, as_frame, require_columns
@@ -26,7 +27,7 @@ from curiopt.studies.explain import sentences
 from curiopt.studies.explain.budgets import COLUMNS, budget_alone, budget_curve
 from curiopt.studies.explain.items import item_table, parts_of
 from curiopt.studies.solving import solving
-from curiopt_solvers.arrays import Bools
+from curiopt_solvers.program.arrays import Bools
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
 
-from curiopt.arguments import number
+from curiopt.data.arguments import number
 from curiopt.errors import InputError
 from curiopt.studies.evaluate.measures import NOVELTY_FITNESS, PRECISION, Metric, OwnMetric
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from curiopt.arguments import count, number
+from curiopt.candidates.described import Described
+from curiopt.data.arguments import count, number
 from curiopt.data.limits import check_grid
-from curiopt.described import Described
 from curiopt.errors import InputError
 from curiopt.reranking.settings import Settings
 from curiopt.studies.tune.parameters import Parameter

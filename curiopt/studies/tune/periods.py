@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from curiopt.described import Described
-from curiopt.progress import stage
+from curiopt.candidates.described import Described
+from curiopt.data.progress import stage
 from curiopt.reranking.settings import Settings
 from curiopt.studies.evaluate import sources
 from curiopt.studies.evaluate.holdout import Holdout

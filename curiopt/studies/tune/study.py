@@ -8,14 +8,14 @@ from typing import Any
 import pandas as pd
 
 from curiopt import pipeline
-from curiopt.arguments import share
 from curiopt.curiosity.model import CuriosityModel
+from curiopt.data.arguments import share
 from curiopt.data.log import Events, Log, as_log
+from curiopt.data.progress import stage
 from curiopt.data.tables import Table, as_frame
 from curiopt.errors import InputError
 from curiopt.models.protocol import Recommender
 from curiopt.pipeline.fitting import refuse_lower_is_better
-from curiopt.progress import stage
 from curiopt.reranking.method import WORK_LIMIT
 from curiopt.reranking.settings import Settings, rules_and_terms
 from curiopt.studies import wording

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from curiopt.data.progress import stage
 from curiopt.metrics.per_user import Floats
-from curiopt.progress import stage
 from curiopt.reranking.settings import Settings
 from curiopt.studies.evaluate.changes import ROUNDING
 from curiopt.studies.evaluate.judged import JudgedCandidates, JudgedLists, control, mean

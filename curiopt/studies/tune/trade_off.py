@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from curiopt.data.ids import encode
+from curiopt.data.progress import stage
 from curiopt.errors import InputError
-from curiopt.progress import stage
 from curiopt.reranking.rerank import prepared, rerank
 from curiopt.reranking.result import Reranking
 from curiopt.reranking.settings import Settings

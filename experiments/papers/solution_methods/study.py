@@ -9,8 +9,8 @@ import pandas as pd
 
 from curiopt.curiosity.model import CuriosityModel
 from curiopt.data.log import Events, as_log
+from curiopt.data.progress import stage
 from curiopt.models.factorization.cur_mfcf.model import CurMFCF
-from curiopt.progress import stage
 from curiopt.reranking.rerank import programs
 from curiopt.reranking.settings import Settings
 from curiopt.studies.evaluate.holdout import Holdout, hold_out

@@ -11,11 +11,11 @@ from curiopt import models
 from curiopt.curiosity.model import CuriosityModel
 from curiopt.data.ids import Vocabulary
 from curiopt.data.log import Events, Log, as_log
+from curiopt.data.progress import stage
 from curiopt.errors import InputError
 from curiopt.metrics.pairs import Pairs
 from curiopt.metrics.splits import WindowRun, window_runs
 from curiopt.models.base import Model
-from curiopt.progress import stage
 from curiopt.reranking.settings import Settings
 from curiopt.studies.evaluate.holdout import Holdout
 from curiopt.studies.evaluate.judged import JudgedCandidates, plain

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from curiopt_solvers.arrays import Floats
 from curiopt_solvers.backends.general import GeneralSolver, Outcome, seconds_until
 from curiopt_solvers.backends.interrupts import interruptible
 from curiopt_solvers.backends.sparse import System
 from curiopt_solvers.errors import SolverError
+from curiopt_solvers.program.arrays import Floats
 
 # A power of two, so that scaling is exact. Rounding then moves a value by under 1e-10 of the spread.
 SCALE = 2.0**34

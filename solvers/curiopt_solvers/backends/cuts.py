@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from curiopt_solvers.arrays import Floats, Ints
 from curiopt_solvers.backends.normalised import inequalities
 from curiopt_solvers.backends.sparse import System
+from curiopt_solvers.program.arrays import Floats, Ints
 from curiopt_solvers.program.check import fits
 from curiopt_solvers.program.problem import Problem
 

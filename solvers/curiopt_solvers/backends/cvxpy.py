@@ -10,7 +10,6 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from curiopt_solvers.arrays import Floats
 from curiopt_solvers.backends.formulation import formulate
 from curiopt_solvers.backends.general import LOOSEST_TOLERANCE, GeneralSolver, Outcome, seconds_until
 from curiopt_solvers.backends.highs import SETTINGS
@@ -18,6 +17,7 @@ from curiopt_solvers.backends.interrupts import interruptible
 from curiopt_solvers.backends.normalised import greatest_sum
 from curiopt_solvers.backends.sparse import System
 from curiopt_solvers.errors import SolverError
+from curiopt_solvers.program.arrays import Floats
 from curiopt_solvers.program.problem import Problem
 from curiopt_solvers.program.solution import Answer
 

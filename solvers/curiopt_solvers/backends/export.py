@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from itertools import compress
 from pathlib import Path
 
-from curiopt_solvers.arrays import Bools
 from curiopt_solvers.backends.formulation import formulate
 from curiopt_solvers.backends.sparse import Line, System
 from curiopt_solvers.errors import ProblemError
+from curiopt_solvers.program.arrays import Bools
 from curiopt_solvers.program.problem import Problem
 
 _MPS_SENSES = {"<=": "L", ">=": "G", "=": "E"}

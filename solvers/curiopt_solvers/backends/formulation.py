@@ -15,7 +15,6 @@ import numpy as np
 from scipy import sparse
 
 from curiopt_solvers._core import ALLOWANCE_TOLERANCE
-from curiopt_solvers.arrays import Floats, Ints
 from curiopt_solvers.backends.normalised import (
     WIDENING,
     as_row,
@@ -26,6 +25,7 @@ from curiopt_solvers.backends.normalised import (
     without_negligible,
 )
 from curiopt_solvers.backends.sparse import System
+from curiopt_solvers.program.arrays import Floats, Ints
 from curiopt_solvers.program.constraints import Allowance, GroupCap, Kind, Penalty, RankCap, Row
 from curiopt_solvers.program.problem import Problem
 

@@ -14,7 +14,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from curiopt_solvers.arrays import Bools, Floats, Ints
 from curiopt_solvers.backends.cuts import MOST_CUTS, cut_off
 from curiopt_solvers.backends.formulation import formulate
 from curiopt_solvers.backends.presolve import (
@@ -26,6 +25,7 @@ from curiopt_solvers.backends.presolve import (
     scale_of,
 )
 from curiopt_solvers.backends.sparse import System
+from curiopt_solvers.program.arrays import Bools, Floats, Ints
 from curiopt_solvers.program.check import objective_of, violation
 from curiopt_solvers.program.constraints import Kind
 from curiopt_solvers.program.problem import Problem

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from curiopt_solvers._core import TOLERANCE
-from curiopt_solvers.arrays import Floats
+from curiopt_solvers.program.arrays import Floats
 from curiopt_solvers.program.constraints import GroupCap, RankCap, Row
 from curiopt_solvers.program.problem import Problem
 

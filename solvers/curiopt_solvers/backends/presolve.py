@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from curiopt_solvers._core import TOLERANCE
-from curiopt_solvers.arrays import Bools, Floats, Ints
 from curiopt_solvers.backends.formulation import flat_values
 from curiopt_solvers.backends.normalised import greatest_sum, inequalities
 from curiopt_solvers.backends.sparse import System
+from curiopt_solvers.program.arrays import Bools, Floats, Ints
 from curiopt_solvers.program.check import objective_of
 from curiopt_solvers.program.problem import Problem
 

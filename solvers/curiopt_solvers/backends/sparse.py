@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from curiopt_solvers.arrays import Bools, Floats, Ints
+from curiopt_solvers.program.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,9 +15,9 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from curiopt_solvers import _core
-from curiopt_solvers.arrays import Bools, Floats, Indices, Ints
 from curiopt_solvers.dispatch.protocol import CompiledSolver, Limits, Solver
 from curiopt_solvers.dispatch.solve import run
+from curiopt_solvers.program.arrays import Bools, Floats, Indices, Ints
 from curiopt_solvers.program.batch import ProblemBatch, spans
 from curiopt_solvers.program.problem import Problem
 from curiopt_solvers.program.solution import FEASIBLE, INFEASIBLE, Columns

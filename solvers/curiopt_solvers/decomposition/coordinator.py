@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 
 from curiopt_solvers._core import OPTIMAL_GAP, accept_in_turn
-from curiopt_solvers.arrays import Bools, Floats, Ints
 from curiopt_solvers.decomposition import blocks as steps
 from curiopt_solvers.decomposition.blocks import PLACE, Blocks, Lists, Result, Shared
 from curiopt_solvers.decomposition.whole import solve_whole
+from curiopt_solvers.program.arrays import Bools, Floats, Ints
 from curiopt_solvers.program.solution import Status, relative_gap
 
 # Iterations of the price search before each attempt at repair.

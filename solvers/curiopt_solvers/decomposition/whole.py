@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from curiopt_solvers.arrays import Floats, Indices, Ints
 from curiopt_solvers.backends.cuts import MOST_CUTS, cut_off
 from curiopt_solvers.backends.formulation import formulate
 from curiopt_solvers.backends.general import GeneralSolver, margin_of, seconds_until
 from curiopt_solvers.backends.presolve import is_resolved, possible_items, restricted, scale_of
 from curiopt_solvers.backends.sparse import System
 from curiopt_solvers.decomposition.blocks import PLACE, Shared
+from curiopt_solvers.program.arrays import Floats, Indices, Ints
 from curiopt_solvers.program.check import NO_LIMITS, violation
 from curiopt_solvers.program.problem import Problem
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from curiopt_solvers import _core
-from curiopt_solvers.arrays import Ints
 from curiopt_solvers.backends.interrupts import cancelled_when
 from curiopt_solvers.dispatch.protocol import Solver
 from curiopt_solvers.errors import InvalidAnswerError, UnsupportedConstraintError
+from curiopt_solvers.program.arrays import Ints
 from curiopt_solvers.program.check import objective_of, violation
 from curiopt_solvers.program.constraints import Kind, RankCap, Row
 from curiopt_solvers.program.problem import Problem

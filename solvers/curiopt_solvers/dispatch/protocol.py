@@ -8,8 +8,8 @@ from typing import Protocol, runtime_checkable
 from numpy.typing import ArrayLike
 
 from curiopt_solvers import _core
-from curiopt_solvers.arrays import real_number
 from curiopt_solvers.errors import ProblemError
+from curiopt_solvers.program.arrays import real_number
 from curiopt_solvers.program.constraints import Kind
 from curiopt_solvers.program.problem import Problem
 from curiopt_solvers.program.solution import Answer

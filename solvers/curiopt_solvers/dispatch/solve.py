@@ -5,12 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from curiopt_solvers import _core
-from curiopt_solvers.arrays import Indices
 from curiopt_solvers.dispatch.answers import ask
 from curiopt_solvers.dispatch.protocol import CompiledSolver, Limits, Solver, SolverLike
 from curiopt_solvers.dispatch.registry import resolve
 from curiopt_solvers.dispatch.threads import in_chunks, thread_count
 from curiopt_solvers.errors import ProblemError
+from curiopt_solvers.program.arrays import Indices
 from curiopt_solvers.program.batch import ProblemBatch
 from curiopt_solvers.program.problem import Problem
 from curiopt_solvers.program.solution import BatchSolution, Solution, solution_of

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import TypeVar
 
-from curiopt_solvers.arrays import whole_number
+from curiopt_solvers.program.arrays import whole_number
 
 Result = TypeVar("Result")
 

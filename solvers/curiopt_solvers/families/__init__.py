@@ -4,9 +4,9 @@ import zlib
 
 import numpy as np
 
-from curiopt_solvers.arrays import whole_number
 from curiopt_solvers.errors import ProblemError
 from curiopt_solvers.families import feeds, knapsacks
+from curiopt_solvers.program.arrays import whole_number
 from curiopt_solvers.program.problem import MOST_ITEMS_WITH_VECTORS, Problem
 
 NAMES, FEEDS = tuple(knapsacks.FAMILIES), tuple(feeds.FAMILIES)

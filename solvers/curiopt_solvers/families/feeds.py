@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from curiopt_solvers.arrays import Bools, Floats, Ints
+from curiopt_solvers.program.arrays import Bools, Floats, Ints
 from curiopt_solvers.program.constraints import Allowance, GroupCap, Penalty, RankCap, Row
 from curiopt_solvers.program.problem import Problem
 

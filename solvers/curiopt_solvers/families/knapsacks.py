@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from curiopt_solvers.arrays import Floats
 from curiopt_solvers.errors import ProblemError
+from curiopt_solvers.program.arrays import Floats
 from curiopt_solvers.program.problem import Problem
 
 MOST_DRAWS = 1000

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from curiopt_solvers import _core
-from curiopt_solvers.arrays import Ints, finite_vector, integer_vector
 from curiopt_solvers.errors import ProblemError
+from curiopt_solvers.program.arrays import Ints, finite_vector, integer_vector
 from curiopt_solvers.program.compiled import arguments_of
 from curiopt_solvers.program.problem import Problem
 

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from curiopt_solvers import _core
-from curiopt_solvers.arrays import Floats, Ints
 from curiopt_solvers.errors import InvalidAnswerError
+from curiopt_solvers.program.arrays import Floats, Ints
 from curiopt_solvers.program.constraints import Kind
 from curiopt_solvers.program.problem import Problem
 

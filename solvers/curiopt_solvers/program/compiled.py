@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from curiopt_solvers import _core
-from curiopt_solvers.arrays import Floats, Ints
 from curiopt_solvers.errors import UnsupportedConstraintError
+from curiopt_solvers.program.arrays import Floats, Ints
 from curiopt_solvers.program.constraints import Allowance, GroupCap, Penalty, RankCap, Row
 
 if TYPE_CHECKING:

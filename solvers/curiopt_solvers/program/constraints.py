@@ -8,8 +8,15 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import ArrayLike
 
-from curiopt_solvers.arrays import Floats, Ints, finite_vector, integer_vector, real_number, whole_number
 from curiopt_solvers.errors import ProblemError
+from curiopt_solvers.program.arrays import (
+    Floats,
+    Ints,
+    finite_vector,
+    integer_vector,
+    real_number,
+    whole_number,
+)
 
 
 class Kind(StrEnum):

@@ -5,8 +5,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from curiopt_solvers.arrays import LARGEST, Floats
 from curiopt_solvers.errors import ProblemError
+from curiopt_solvers.program.arrays import LARGEST, Floats
 
 Discount: TypeAlias = str | Iterable[float] | None
 NAMES = ("log", "reciprocal")

@@ -9,8 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from curiopt_solvers import _core
-from curiopt_solvers.arrays import Floats, Ints, finite_vector, integer_vector, real_number, whole_number
 from curiopt_solvers.errors import ProblemError
+from curiopt_solvers.program.arrays import (
+    Floats,
+    Ints,
+    finite_vector,
+    integer_vector,
+    real_number,
+    whole_number,
+)
 from curiopt_solvers.program.compiled import compiled
 from curiopt_solvers.program.constraints import Allowance, GroupCap, Kind, Penalty, RankCap, Row
 from curiopt_solvers.program.discount import Discount, checked, weights_of

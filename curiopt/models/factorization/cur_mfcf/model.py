@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import expit
 
-from curiopt import arguments
 from curiopt.curiosity.model import CuriosityModel
+from curiopt.data import arguments
 from curiopt.data.log import Log
 from curiopt.models.factorization.base import FactorModel
 from curiopt.models.factorization.cur_mfcf.cofactorization import Cofactorization

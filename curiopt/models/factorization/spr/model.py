@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from curiopt import arguments
+from curiopt.data import arguments
 from curiopt.data.ids import Codes
 from curiopt.data.log import Log
 from curiopt.errors import CurioptWarning

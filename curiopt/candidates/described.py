@@ -3,7 +3,7 @@
 from dataclasses import MISSING, dataclass, fields
 from typing import Any
 
-from curiopt.caching import cached
+from curiopt.data.caching import cached
 
 _SHOWN = 3
 

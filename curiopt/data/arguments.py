@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from curiopt.errors import InputError
-from curiopt_solvers.arrays import LARGEST, whole_number
+from curiopt_solvers.program.arrays import LARGEST, whole_number
 
 # The kernels hold counts in 32 bits.
 MOST = 2**31 - 2
