@@ -13,7 +13,7 @@ from curiopt.candidates import readers
 from curiopt.candidates.readers import Column, NamedGroups
 from curiopt.data.labels import holds_ids
 from curiopt.errors import InputError
-from curiopt_solvers.arrays import Bools, Floats, Ints
+from curiopt_solvers.program.arrays import Bools, Floats, Ints
 
 
 class ColumnCache:
@@ -147,7 +147,15 @@ class Columns(NamedTuple):
 
 
 def memberships(groups: NamedGroups) -> tuple[Ints, NamedGroups]:
-    """The same groups with a span of its own for each candidate, and the candidate of each membership."""
+    """The candidate of each membership, and the same groups with a span of its own for each candidate.
+
+    A `Constraint` needs these where it has a coefficient or a limit for each membership.
+
+    Parameters
+    ----------
+    groups : Groups
+        As ``candidates.columns.groups(column)`` gives them.
+    """
     sizes = groups.spans[:, 1] - groups.spans[:, 0]
     ends = sizes.cumsum()
     owners = np.arange(len(sizes)).repeat(sizes)

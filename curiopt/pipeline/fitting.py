@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import logging
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from curiopt import models
+from curiopt.candidates.described import Described
 from curiopt.curiosity.model import CuriosityModel
 from curiopt.curiosity.storage import SECTION
 from curiopt.data.archive import Section, read_section, section_names, write_archive
@@ -18,14 +20,13 @@ from curiopt.data.atomic import PathLike
 from curiopt.data.ids import id_text
 from curiopt.data.limits import check_candidates
 from curiopt.data.log import Log
-from curiopt.data.tables import as_frame, require_columns
-from curiopt.described import Described
+from curiopt.data.progress import stage
+from curiopt.data.tables import as_frame, require_columns, spelling_in
 from curiopt.errors import CurioptWarning, InputError
 from curiopt.models.base import Model
 from curiopt.models.protocol import Recommender
 from curiopt.pipeline.own import OwnRecommender
 from curiopt.pipeline.scoring import VECTOR, check_columns
-from curiopt.progress import stage
 from curiopt.reranking.settings import Settings, rules_and_terms
 
 Source = Mapping[str, Any]
@@ -199,7 +200,26 @@ def fit_curiosity(
     with stage("Curiosity"):
         if log.time is None and not need_times:
             return curiosity._without_times(log, items)
-        return curiosity.fit(log, items)
+        curiosity.fit(log, items)
+    name = curiosity._settings.stimulus
+    if name is None or log.stimulus is None or (items is not None and spelling_in(items, name)):
+        return curiosity
+    # A recommender's candidates have no column but their score.
+    means = np.bincount(log.item, log.stimulus) / np.bincount(log.item)
+    if not np.allclose(means[log.item], log.stimulus):
+        logging.getLogger("curiopt").info(
+            f"A recommender's candidates take their item's mean {name} in the log."
+        )
+    return curiosity._with_column(name, log.items.ids, means)
+
+
+def check_stimulus(curiosity: CuriosityModel, candidates: pd.DataFrame) -> None:
+    """Refuse a caller's own candidates that lack a stimulus which only the events have."""
+    name = curiosity._settings.stimulus
+    if name in curiosity._fitted().catalogue.derived and not spelling_in(candidates, name):
+        raise InputError(
+            f"candidates: no {name} column, which is the stimulus. Give it with the candidates, or in the item table."
+        )
 
 
 def describe(model: Model | OwnRecommender) -> str:

@@ -8,23 +8,23 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from curiopt import arguments
 from curiopt.candidates import Candidates
 from curiopt.candidates import history as histories
 from curiopt.candidates.shown import warn_of_strangers
 from curiopt.curiosity.model import CuriosityModel
 from curiopt.curiosity.scoring import history_of
+from curiopt.data import arguments
+from curiopt.data.progress import stage
 from curiopt.data.tables import Table, as_frame
 from curiopt.errors import CurioptWarning, InputError
-from curiopt.progress import stage
 from curiopt.reranking.method import GAP, WORK_LIMIT, Method
 from curiopt.reranking.plan import make_plan
 from curiopt.reranking.result import Reranking
 from curiopt.reranking.settings import RELEVANCE, SLACK, THETA, Settings, as_rules, as_terms, rules_and_terms
 from curiopt.rules.base import Rule
 from curiopt.terms.base import Term
-from curiopt_solvers.arrays import Ints
 from curiopt_solvers.dispatch.protocol import SolverLike
+from curiopt_solvers.program.arrays import Ints
 from curiopt_solvers.program.batch import ProblemBatch
 from curiopt_solvers.program.discount import Discount
 
@@ -107,7 +107,8 @@ def rerank(
     Returns
     -------
     Reranking
-        With `lists`, a `summary` of each user, and the `status`, `objective`, `bound` and `gap` of the whole.
+        With `lists`, a `summary` of each user, and the `status`, `objective`, `bound` and `gap` of the whole. Its
+        `why` and `costs` say what the rules did.
 
     References
     ----------
@@ -129,13 +130,14 @@ def rerank(
         on_infeasible=on_infeasible, on_conflict=on_conflict, slack=slack, objective=objective,
         lower_is_better=lower_is_better, discount=discount,
     )  # fmt: skip
-    method, gap = Method.of(solver, time_limit, work_limit, threads), arguments.number(gap, "gap", 0, 1)
+    method = Method.of(solver, time_limit, work_limit, threads)
+    method = replace(method, gap=arguments.number(gap, "gap", 0, 1))
     candidates = prepared(scored, settings, shown, history)
     if any(rule.shared for rule in settings.rules):
         # Only here, so that serving lists does not load SciPy.
         from curiopt.reranking.across_users.solving import solve_together
 
-        return solve_together(candidates, settings, method, gap)
+        return solve_together(candidates, settings, method)
     with stage("Solving", len(candidates.users)) as advance:
         return Reranking(make_plan(candidates, settings, method, advance))
 

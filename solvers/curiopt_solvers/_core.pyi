@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from enum import Enum
 from typing import Any, TypeAlias
 
-from curiopt_solvers.arrays import Floats, Indices, Ints
+from curiopt_solvers.program.arrays import Floats, Indices, Ints
 
 TOLERANCE: float
 ALLOWANCE_TOLERANCE: float
@@ -108,6 +108,8 @@ def knapsacks(
 def repriced(
     programs: Sequence[Program], flat: Floats, ranked: Floats, with_objective: bool, /
 ) -> list[Program]: ...
+def lifted(program: Program, sources: Sequence[int], items: Ints, /) -> Program: ...
+def constrained(program: Program, items: Ints, sign: float, limit: float, top: int, /) -> Program: ...
 def solve(
     programs: Sequence[Program], method: Method, limits: Limits, starts: Ints | None = None
 ) -> list[Outcome]: ...

@@ -7,28 +7,28 @@ from dataclasses import replace
 import numpy as np
 
 from curiopt.candidates import Candidates
-from curiopt.progress import stage
+from curiopt.data.progress import stage
 from curiopt.reranking.across_users.rows import Part, SharedRows
 from curiopt.reranking.method import Method
 from curiopt.reranking.plan import make_plan
 from curiopt.reranking.result import Coupled, Reranking
 from curiopt.reranking.settings import Settings
-from curiopt_solvers.arrays import Ints
 from curiopt_solvers.decomposition.blocks import Blocks, Lists, LocalBlocks
 from curiopt_solvers.decomposition.coordinator import Verdict, coordinate, solve_undivided
 from curiopt_solvers.dispatch.registry import resolve
+from curiopt_solvers.program.arrays import Ints
 from curiopt_solvers.program.solution import Status
 
 UNDIVIDED = ("highs", "cbc")
 
 
-def solve_together(candidates: Candidates, settings: Settings, method: Method, gap: float) -> Reranking:
+def solve_together(candidates: Candidates, settings: Settings, method: Method) -> Reranking:
     """All users' lists, in one process."""
     started = time.perf_counter()
     part = solve_alone(candidates, settings, method)
     shared = SharedRows.of([part.needs()])
     block, users = part.block(shared)
-    verdict = decide(LocalBlocks([block]), shared, method, time.perf_counter() - started, gap)
+    verdict = decide(LocalBlocks([block]), shared, method, time.perf_counter() - started, method.gap)
     return finished(part, users, verdict.selections[0], verdict, coupled_of(verdict, shared))
 
 
@@ -49,7 +49,7 @@ def decide(blocks: Blocks, shared: SharedRows, method: Method, spent: float, gap
 
 def coupled_of(verdict: Verdict, shared: SharedRows) -> Coupled:
     """The verdict as a result shows it."""
-    return Coupled(verdict.status, verdict.bound, shared.prices(verdict), shared.settled)
+    return Coupled(verdict.status, verdict.bound, shared.prices(verdict), shared.settled, shared.numbers)
 
 
 def finished(
