@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from curiopt.arguments import choice
+from curiopt.data.arguments import choice
 from curiopt.data.ids import Vocabulary, encode, id_text
 from curiopt.data.log import Events, Log, as_log
 from curiopt.data.tables import Table, as_frame, require_columns
