@@ -1,5 +1,6 @@
 // A program with one thing changed, which is what a reason or a cost is solved from.
 #include <algorithm>
+#include <numeric>
 
 #include "common.hpp"
 
@@ -28,27 +29,12 @@ Program lifted(const Program& program, const std::vector<int>& sources, const Ar
 
 // With one more row: over the first `top` ranks, these items times `sign` add up to at most `limit`.
 Program constrained(const Program& program, const Array<std::int64_t>& items, double sign, double limit, int top) {
-  std::vector<double> weights;
-  for (const Entry& entry : program.entries(kBudgetRow)) weights.push_back(entry.coefficient);
-  Program bare = program;
-  bare.rows.clear();
-  ProgramWriter writer(std::move(bare), weights, program.rows[kBudgetRow].limit);
-  const auto ranksWhere = [&](auto holds) {
-    std::vector<int> ranks;
-    for (Rank rank{0}; rank < program.k; ++rank) {
-      if (holds(rank)) ranks.push_back(rank);
-    }
-    return writer.rankSet(ranks);
-  };
-  for (RowId id{1}; id < program.rowCount(); ++id) {
-    Row row = program.rows[id];
-    if (row.ranks >= 0) row.ranks = ranksWhere([&](Rank rank) { return program.covers(row, rank); });
-    writer.add(row, program.entries(id));
-  }
+  ProgramWriter writer(program);
+  std::vector<int> ranks(std::clamp(top, 0, program.k));
+  std::iota(ranks.begin(), ranks.end(), 0);
   std::vector<Entry> entries;
   for (const Item item : toList(view(items))) entries.push_back({item, sign});
-  writer.add({.limit = limit, .source = kQuestion, .ranks = ranksWhere([&](Rank rank) { return rank < top; })},
-             entries);
+  writer.add({.limit = limit, .source = kQuestion, .ranks = writer.rankSet(ranks)}, entries);
   return writer.finish();
 }
 

@@ -58,6 +58,10 @@ def bare_program(rng, seed):
     _core.columns([outcome])
     _core.extent([program])
     _core.solve(_core.repriced([program], prices, prices, True), METHODS[0], limits, items)
+    lifted = _core.lifted(program, spoiled(rng, [-1, 0]), items)
+    _core.solve(
+        [_core.constrained(lifted, *spoiled(rng, (np.sort(outcome.items), 1.0, 1.0, 2)))], METHODS[0], limits
+    )
     _core.objectives([program], items)
     program.assess(items)
     program.adopt(items, np.inf, limits)
