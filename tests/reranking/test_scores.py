@@ -61,7 +61,7 @@ def test_without_a_curiosity_model_the_error_says_what_to_set(options, remedy):
     with pytest.raises(InputError, match=remedy):
         curiopt.rerank(frame([1, 2]), **options)
     with pytest.raises(InputError, match=remedy):
-        Reranker(None, **options)
+        Reranker(None, **options).rerank_one("u", ["a"], [1])
 
 
 @pytest.mark.parametrize("convert", [pa.Table.from_pandas, pl.from_pandas])

@@ -56,7 +56,14 @@ def test_every_rule_survives_a_round_trip(tmp_path):
     rules += [r.MaxPerGroup("a", 1, separator=None), r.AtMost("a", 1, equals=1)]
     rules += test_shop.shop_rules(np.random.default_rng(0))
     rules += [r.FairPrefixes("a", 0.3, priority=-1), r.AtLeast("a", "n", ranks=[3, 1]), r.Pin("x", at=2)]
-    assert {type(rule).__name__ for rule in rules} == set(r.__all__) - {"ListRule", "Constraint"}
+    assert {type(rule).__name__ for rule in rules} == set(r.__all__) - {
+        "ListRule",
+        "Constraint",
+        "Variant",
+        "Groups",
+        "Candidates",
+        "memberships",
+    }
     Settings(rules=rules, discount=range(10)).save(tmp_path / "s.toml")
     loaded = Settings.load(tmp_path / "s.toml")
     assert loaded == Settings(rules=rules, discount=range(10)) and repr(loaded.rules) == repr(tuple(rules))

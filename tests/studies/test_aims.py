@@ -62,6 +62,7 @@ def test_each_kind_is_judged_by_what_it_is_for(part, name, values, metric, risin
         ({"metric": "mean:size"}, "needs a size column"),
         ({"made_at": "2024-01-01"}, "made_at needs a log"),
         ({"metric": lambda lists: lists["price"]}, "indexed by user_id"),
+        ({"settings": replace(CAPPED, rules=[rules.MaxPerGroup("maker", 1)])}, "no maker column"),
         ({"candidates": None}, "Give a log to tune on, or"),
     ],
 )

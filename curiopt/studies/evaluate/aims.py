@@ -9,6 +9,7 @@ import pandas as pd
 from curiopt import rules, terms
 from curiopt.candidates.columns import Columns
 from curiopt.candidates.described import Described
+from curiopt.data.tables import spelling_in
 from curiopt.errors import InputError
 from curiopt.metrics import per_user
 from curiopt.reranking.settings import Settings
@@ -20,7 +21,7 @@ from curiopt_solvers.program.arrays import Bools
 
 def aims_of(parts: Iterable[Described], candidates: ReadCandidates) -> list[Metric]:
     """The metric of each part that has one which reads its column as it does."""
-    readable = (part for part in parts if all(name in candidates.scored for name in part.columns))
+    readable = (part for part in parts if all(spelling_in(candidates.scored, name) for name in part.columns))
     return [metric for part in readable if (metric := _aim(part, candidates)) is not None]
 
 
@@ -43,6 +44,7 @@ def _aim(part: Described, candidates: ReadCandidates) -> Metric | None:
     column, name = getattr(part, "column", getattr(part, "terms", "")), ""
     if not isinstance(column, str) or getattr(part, "separator", "|") != "|":
         return None
+    column = spelling_in(candidates.scored, column) or column
     match part:
         case terms.Bonus() if pd.api.types.is_numeric_dtype(candidates.scored[column]):
             name = "mean" if part.weight >= 0 else "low_mean"

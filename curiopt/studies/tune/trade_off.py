@@ -60,6 +60,8 @@ def trade_off(scored: pd.DataFrame, settings: Settings, grid: Grid, goal: Goal, 
     """The floor on precision is one on relevance here."""
     packed = prepared(scored, replace(settings, rules=(), terms=()))
     read = ReadCandidates(scored, *encode(scored["user_id"], "candidates: user_id"))
+    for name in (name for part in grid.parts(settings) for name in part.columns):
+        read.columns.find(name)
     aim = (
         goal.metric
         if goal.named
