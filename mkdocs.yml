@@ -6,12 +6,11 @@ theme:
 
 nav:
   - index.md
-  - Tutorials: [feed.md, reranking.md, tuning-constraints.md, comparing-solvers.md]
-  - The program: [rules.md, rules-across-users.md, terms.md, curiosity.md]
-  - Running it: [command-line.md, files.md, models.md, saved-models.md, evaluation.md, cluster.md]
-  - Algorithms: [solvers.md, knapsack-kernel.md, linear-kernel.md, quadratic-kernel.md]
+  - Start here: [feed.md, serving.md, tuning-constraints.md]
+  - Other tasks: [evaluation.md, comparing-solvers.md, cluster.md, extending.md, upgrading.md]
+  - Reference: [reranking.md, rules.md, terms.md, curiosity.md, models.md, solvers.md, command-line.md, files.md, api.md]
   - Measurements: [benchmarks.md, diversity-experiment.md, papers.md]
-  - Reference: [api.md, upgrading.md, contributing.md]
+  - Internals: [search.md, saved-models.md, contributing.md]
 
 validation:
   omitted_files: warn
