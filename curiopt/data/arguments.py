@@ -9,7 +9,7 @@ import numpy as np
 from curiopt.errors import InputError
 from curiopt_solvers.program.arrays import LARGEST, whole_number
 
-# The kernels hold counts in 32 bits.
+# The core holds counts in 32 bits.
 MOST = 2**31 - 2
 # Far above any useful weight of a term, and low enough that no product with one overflows.
 MOST_WEIGHT = 1e12

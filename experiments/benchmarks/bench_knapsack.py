@@ -1,4 +1,4 @@
-"""Programs with one budget: the knapsack kernel and the heuristics beside CBC, HiGHS and CP-SAT.
+"""Programs with one budget: `exact` and the heuristics beside CBC, HiGHS and CP-SAT.
 
     python experiments/benchmarks/bench_knapsack.py [DATA] [--only families,single] [--match theta1] [--no-peers]
 

@@ -1,4 +1,4 @@
-"""Run `curiopt recommend` as a user would, with the kernels and with CBC, and compare every user's answer.
+"""Run `curiopt recommend` as a user would, with `exact` and with CBC, and compare every user's answer.
 
     python experiments/benchmarks/bench_main_job.py [DATA]
 

@@ -157,11 +157,13 @@ def test_the_memory_of_a_chunk_does_not_follow_the_log(name, monkeypatch):
         events = curiopt.data.simulate(users=users, items=100, events=10 * users)[0]
         model = models.create(name, **({"epochs": 1} if name == "two-stage" else {})).fit(events)
         chunk = events["user_id"].unique()[:20]
-        model.recommend(chunk)
-        tracemalloc.start()
-        model.recommend(chunk)
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
+        traced = []
+        for _ in range(4):  # The first call fills caches, and any may count what another thread allocates.
+            tracemalloc.start()
+            model.recommend(chunk)
+            traced.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+        peaks.append(min(traced))
     assert peaks[1] < 1.5 * peaks[0]
 
 

@@ -76,7 +76,7 @@ def test_every_general_solver_takes_every_rule(solver):
         check(seed, solver, "relax")
 
 
-def test_caps_pins_and_bans_stay_in_the_kernel():
+def test_caps_pins_and_bans_are_solved_by_exact():
     rules = [r.MaxPerGroup("artist", 1), r.Pin(3, missing="ignore"), r.Ban(4)]
     summary = curiopt.rerank(plain.table(0, users=50), k=3, rules=rules).summary
     assert set(summary["solver"]) == {"exact"}

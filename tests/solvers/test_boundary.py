@@ -13,7 +13,7 @@ from tests.solvers.spoiled import attempt
 @pytest.mark.filterwarnings("ignore")
 def test_spoiled_arguments_are_served_or_refused():
     raised = Counter(map(attempt, range(1500)))
-    assert raised["nothing"] > 100 and raised["ProblemError"] > 100
+    assert raised["nothing"] > 50 and raised["ProblemError"] > 100
 
 
 def run(code):

@@ -1,4 +1,4 @@
-"""The quadratic kernel: any mix of rows with a cost of pairs, against enumeration."""
+"""The quadratic bound: any mix of rows with a cost of pairs, against enumeration."""
 
 import itertools
 

@@ -32,7 +32,9 @@ def worth(problem, listed):
     cost = sum(p.weight * max(0, p.coefficients[listed].sum() - p.limit) for p in problem.penalties)
     if problem.vectors is not None:
         cost += sum(problem.vectors[a] @ problem.vectors[b] for a, b in permutations(listed, 2))
-    return problem.values[listed].sum() - cost
+    return (
+        problem.values[listed] @ (np.ones(problem.k) if problem.discount is None else problem.discount) - cost
+    )
 
 
 def broken(problem, listed):
@@ -70,7 +72,7 @@ def test_a_feed_is_seeded_and_its_best_list_is_not_the_top_k(name):
 
 def test_all_leaves_out_the_feeds_only_where_they_are_too_large(caplog):
     caplog.set_level("INFO", "curiopt")
-    assert len(from_families(["all"], n=12, k=3, count=1, seed=0).instances) == 15
+    assert len(from_families(["all"], n=12, k=3, count=1, seed=0).instances) == 20
     assert len(from_families(["all"], n=[12, 5001], k=3, count=1, seed=0).instances) == 12
     assert "Left out the families with rules or terms" in caplog.text
 
@@ -101,7 +103,7 @@ def test_the_file_holds_every_rule_and_term(tmp_path):
     read = read_instances(tmp_path / "feeds.parquet")
     assert list(map(stated, read)) == list(map(stated, written))
     assert [each.best_known for each in read] == pytest.approx(
-        [worth(each.problem, each.best_selection) for each in written]
+        [max(worth(each.problem, order) for order in permutations(each.best_selection)) for each in written]
     )
 
 

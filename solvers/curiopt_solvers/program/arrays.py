@@ -10,12 +10,8 @@ from curiopt_solvers.errors import ProblemError
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
-Flags = NDArray[np.int8]
 Bools = NDArray[np.bool_]
 Indices = NDArray[np.int32]
-# Kernels read the records of a structured array by attribute, which no static type describes.
-Record = Any
-Records = Any
 
 EPSILON = 2.0**-52
 # Leaves room for sums, and for products of a value with a weight, without overflow.
