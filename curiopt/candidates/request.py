@@ -105,7 +105,7 @@ def checked_scores(scores: ArrayLike, count: int) -> Floats:
         return score
     try:
         score = np.array(scores, np.float64)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"scores must hold numbers: {error}") from None
     if score.shape != (count,):
         raise InputError(f"scores has shape {score.shape}; give one score for each of the {count} item_ids.")

@@ -241,3 +241,8 @@ def test_a_value_matches_a_whole_cell_or_one_of_its_parts(value, listed):
     reranker = Reranker(None, items=items, k=4, theta=0, c=None)
     barred = [r.AtMost("tags", 0, equals=value)]
     assert reranker.rerank_one("u", [1, 2, 3, 4], [4, 3, 2, 1], rules=barred).item_ids == listed
+
+
+def test_a_score_too_large_for_a_float_is_a_bad_request():
+    with pytest.raises(InputError, match="scores must hold numbers"):
+        Reranker(None, theta=0, c=None).rerank_one("u", [1], [10**400])
