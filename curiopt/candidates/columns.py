@@ -34,7 +34,7 @@ class ColumnCache:
                 if self.names.count(name) > 1:
                     raise InputError("there is more than one of that name. Rename one")
                 reading = self._readings[key] = reader(self.columns[name], *arguments)
-            except InputError as error:
+            except (InputError, OverflowError) as error:
                 raise InputError(f"the column {name} cannot be used: {error}.") from None
         return reading
 

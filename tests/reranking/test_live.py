@@ -243,6 +243,14 @@ def test_a_value_matches_a_whole_cell_or_one_of_its_parts(value, listed):
     assert reranker.rerank_one("u", [1, 2, 3, 4], [4, 3, 2, 1], rules=barred).item_ids == listed
 
 
-def test_a_score_too_large_for_a_float_is_a_bad_request():
-    with pytest.raises(InputError, match="scores must hold numbers"):
-        Reranker(None, theta=0, c=None).rerank_one("u", [1], [10**400])
+@pytest.mark.parametrize(
+    "huge",
+    [
+        {"scores": [10**400]},
+        {"time_limit": 10**400},
+        {"columns": {"q": [10**400]}, "rules": [r.Budget("q", 1)]},
+    ],
+)
+def test_a_number_too_large_for_a_float_is_a_bad_request(huge):
+    with pytest.raises(ValueError, match="too large"):
+        Reranker(None, theta=0, c=None).rerank_one("u", [1], **{"scores": [1]} | huge)

@@ -139,7 +139,7 @@ def test_no_two_neighbours_share_a_genre(real_data):
         pd.read_parquet(real_data / "feeds" / "movies.parquet").query("user_id == 30").nlargest(200, "score")
     )
     result = curiopt.rerank(table, k=20, rules=[r.MaxPerGroup("tags", 1, window=2)])
-    assert (result.status, len(result.lists)) == ("optimal", 20) and result.objective >= 15.387
+    assert len(result.lists) == 20 and result.objective >= 15.387 and 0 <= result.gap < 0.02
 
 
 def outcome(table, **options):

@@ -240,3 +240,10 @@ def test_the_three_copies_of_highs_share_a_process_and_print_nothing(order):
     )
     ended = subprocess.run([sys.executable, "-c", script, *order.split()], capture_output=True, text=True)
     assert (ended.stdout, ended.stderr) == ("[0 2]\n" * 3, "")
+
+
+@pytest.mark.parametrize("options", [{"mip_rel_gap": 0.5}, {"highs_options": {"mip_rel_gap": 0.5}}])
+def test_cvxpy_claims_no_proof_under_options_of_the_user(options):
+    problem = Problem([5, 4, 3, 1], [0.9, 0.5, 0.4, 0.2], k=2, budget=1.0)
+    solution = curiopt.solve(problem, solver=Cvxpy(options=options))
+    assert solution.status == "feasible" and solution.objective <= 7 <= solution.bound

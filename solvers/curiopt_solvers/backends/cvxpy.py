@@ -159,7 +159,11 @@ class Cvxpy(GeneralSolver):
             objective -= cp.sum_squares(system.vectors.T @ x[: system.items])
         model = cp.Problem(cp.Maximize(objective), rows)
         tight = _tight_options(self.backend, seconds_until(deadline))
-        status = _solve(model, self.backend, {**(tight or {}), **(self.options or {})})
+        options = {**(tight or {}), **(self.options or {})}
+        options.update(
+            options.pop("highs_options", {})
+        )  # CVXPY takes either spelling, but not one name in both.
+        status = _solve(model, self.backend, options)
         # Out of time without an incumbent, HiGHS hands back all zeros. Row 0 is the count.
         if x.value is None or round(x.value[: system.items].sum()) != system.upper[0]:
             return Outcome(

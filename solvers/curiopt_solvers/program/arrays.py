@@ -62,6 +62,8 @@ def whole_number(
 
 def real_number(value: object, name: str) -> float:
     """Return `value` as a float. Infinities pass; NaN does not."""
+    if isinstance(value, int) and value.bit_length() > 1023:
+        raise ProblemError(f"{name} is too large for a float.")
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or np.isnan(float(value)):
         raise ProblemError(f"{name} must be a number, not {value!r}.")
     return float(value)
