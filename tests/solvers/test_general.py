@@ -244,6 +244,6 @@ def test_the_three_copies_of_highs_share_a_process_and_print_nothing(order):
 
 @pytest.mark.parametrize("options", [{"mip_rel_gap": 0.5}, {"highs_options": {"mip_rel_gap": 0.5}}])
 def test_cvxpy_claims_no_proof_under_options_of_the_user(options):
-    problem = Problem([5, 4, 3, 1], [0.9, 0.5, 0.4, 0.2], k=2, budget=1.0)
-    solution = curiopt.solve(problem, solver=Cvxpy(options=options))
-    assert solution.status == "feasible" and solution.objective <= 7 <= solution.bound
+    (problem,) = families.generate("weakly-correlated", count=1)
+    solution, best = curiopt.solve(problem, solver=Cvxpy(options=options)), curiopt.solve(problem).objective
+    assert solution.status == "feasible" and solution.objective <= best <= solution.bound
