@@ -8,6 +8,7 @@ call on its programs, after a warm-up on others. A peer is timed on solving alon
 """
 
 import argparse
+import gc
 import time
 from collections import Counter
 from dataclasses import replace
@@ -136,6 +137,8 @@ def live_seconds(arguments, feed, n, **options):
     requests = requests_of(arguments, feed, n)
     for user, items, scores in requests[:20]:
         reranker.rerank_one(user, items[::2], scores[::-2])
+    gc.collect()  # Or a full collection of this script's own tables would fall in some request.
+    gc.freeze()
     clock, calls = time.perf_counter if "time_limit" in options else time.process_time, []
     for request in requests:
         started, listed = clock(), reranker.rerank_one(*request)

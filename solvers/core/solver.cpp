@@ -209,16 +209,15 @@ Solution Solver::solve(const Program& program, const Task& task, Effort effort) 
   } else if (task.method == Method::Greedy) {
     boundByBestItems();
     greedy(effort);
+    if (!incumbent_.found()) lagrangian(tree_, effort);
   } else {
     lagrangian(tree_, effort);
     multiplier_ = std::max(tree_.root().price(kBudgetRow), 0.0);
     if (!incumbent_.found() && !incumbent_.settled()) greedy(effort);
   }
-  if (task.method != Method::Exact && !incumbent_.found() && !incumbent_.settled()) {
-    // The relaxation may show that there was no list to find, and beside pins and bans a budget is decided at once.
-    const Effort brief = effort.unlimited().atMost(heuristicWork(program));
-    tree_.reset(program, incumbent_, brief);
-    if (tree_.solveRoot(brief) && onlyFixes(program)) tree_.search(brief);
+  // Beside pins and bans, the tree decides a budget at once, where a heuristic's tolerances could not.
+  if (task.method != Method::Exact && !incumbent_.found() && !incumbent_.settled() && onlyFixes(program)) {
+    tree_.search(effort.unlimited().atMost(heuristicWork(program)));
   }
   const std::optional list = incumbent_.found() ? std::optional(incumbent_.list()) : std::nullopt;
   Solution solution = conclude(program, recheck(), list, incumbent_.bound());
