@@ -9,6 +9,7 @@ namespace curiopt {
 namespace {
 
 constexpr std::int64_t kMostMemberships = 500'000'000;
+constexpr int kMostSources = 1'000'000;
 
 // Runs `write`, and blames the source for what it refuses.
 void onBehalfOf(int source, auto write) {
@@ -28,8 +29,9 @@ void Writer::turnTo(const Requests& requests, const Recipes& recipes, int user) 
           "the offsets must rise from 0 to the number of candidates");
   require(requests.usable.empty() || count(requests.usable) == requests.users(),
           "there must be a length for each user");
-  require(requests.k >= 0 && requests.levels >= 0 && requests.rules >= 0 && requests.terms >= 0,
-          "a count is negative");
+  const auto [fewest, most] = std::minmax({requests.levels, requests.rules, requests.terms});
+  require(requests.k >= 0 && fewest >= 0 && most <= kMostSources,
+          "a count is negative, or there are over a million rules");
   require(requests.discount.empty() || count(requests.discount) >= requests.k, "the discount is shorter than k");
   requests_ = &requests;
   recipes_ = &recipes;
