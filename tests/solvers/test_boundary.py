@@ -16,6 +16,11 @@ def test_spoiled_arguments_are_served_or_refused():
     assert raised["nothing"] > 50 and raised["ProblemError"] > 100
 
 
+def test_an_objective_that_overflows_in_the_relaxation_does_not_hold_up_the_search():
+    ended = run("from tests.solvers.spoiled import attempt; attempt(124660)")
+    assert ended.returncode == 0
+
+
 def run(code):
     return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
 

@@ -97,7 +97,7 @@ Tree::Bounded Tree::relax(Relaxation& relaxation, const Columns& columns, double
     if (state == State::Solved) {
       if (!formulation_.separate(columns, relaxation, effort)) return {relaxation.bound(effort), State::Solved};
       if (effort.over()) return {relaxation.bound(effort), State::Paused};
-    } else if (state == State::CutOff) {
+    } else if (state == State::CutOff && cutoff > -kInfinity) {  // Below that, its arithmetic has overflowed.
       const double bound = relaxation.bound(effort);
       if (attainable(bound) <= threshold) return {bound, State::CutOff};
       cutoff = -kInfinity;
