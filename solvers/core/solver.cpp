@@ -245,7 +245,11 @@ Solution Solver::adopt(const Program& program, List items, double bound, Effort 
     List sorted = items, start;
     std::ranges::sort(sorted);
     for (const Item item : items) start.emplace_back(std::ranges::lower_bound(sorted, item) - sorted.begin());
-    const Solution best = solve(program.restrictedTo(sorted), {.start = start}, effort);
+    // Some order must be found, however long that takes. The best one is worth only so much work.
+    const Program own = program.restrictedTo(sorted);
+    Solution best = solve(own, {.start = start, .anyList = true}, effort);
+    start = best.list;
+    if (best.found()) best = solve(own, {.start = start}, effort.atMost(kWorkUnit));
     for (int rank = 0; rank < count(best.list); ++rank) items[rank] = sorted[best.list[rank]];
   }
   Solution solution = conclude(program, recheck(), std::move(items), bound);
